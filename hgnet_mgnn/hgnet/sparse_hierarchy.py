@@ -111,6 +111,20 @@ def strong_components(edges: Tensor, n: int) -> Tensor:
     return torch.from_numpy(connected_components(graph, connection="strong")[1]).to(edges.device, torch.long)
 
 
+def _large_components(
+    edges: Tensor, weights: Tensor, exact_up_to: int, probes: int, steps: int, generator: torch.Generator | None
+) -> Tensor:
+    nodes, edges = edges.unique(return_inverse=True)
+    n, seed = len(nodes), int(torch.randint(2**62, (), generator=generator, device="cpu"))
+    loss = estimate_acyclicity(edges, weights, n, probes, steps, torch.Generator().manual_seed(seed))
+    heavy = weights.abs() >= 0.25
+    edges, weights = edges[:, heavy], weights[heavy]
+    if len(weights) and strong_components(edges, n).bincount().max() <= exact_up_to:
+        estimate = estimate_acyclicity(edges, weights, n, probes, steps, torch.Generator().manual_seed(seed))
+        loss = loss - (estimate - sparse_acyclicity_loss(edges, weights, n, 0, exact_up_to))
+    return loss
+
+
 def sparse_acyclicity_loss(
     edges: Tensor,
     weights: Tensor,
@@ -123,7 +137,7 @@ def sparse_acyclicity_loss(
 ) -> Tensor:
     """Eq. 7 over the edges of weight epsilon or more. edges: [2, E], parents then children; weights: [E] -> scalar.
 
-    Exact on components of up to `exact_up_to` nodes; larger ones go to `estimate_acyclicity`.
+    Exact on components of up to `exact_up_to` nodes; larger ones are estimated, with signs from a CPU `generator`.
     """
     edges, weights = _sorted_edges(edges, weights, n, epsilon)
     component = strong_components(edges, n)
@@ -137,8 +151,7 @@ def sparse_acyclicity_loss(
     for number in band.unique().tolist():
         chosen = band == number
         if number < 0:
-            nodes, renumbered = edges[:, chosen].unique(return_inverse=True)
-            loss = loss + estimate_acyclicity(renumbered, weights[chosen], len(nodes), probes, steps, generator)
+            loss = loss + _large_components(edges[:, chosen], weights[chosen], exact_up_to, probes, steps, generator)
         else:
             members, block = owner[chosen].unique(return_inverse=True)
             width = int(sizes[members].max())
