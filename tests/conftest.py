@@ -29,3 +29,13 @@ def extractor():
     from hgnet_mgnn import Extractor
 
     return Extractor.from_pretrained()
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a real Dask scheduler on 127.0.0.1 with two worker processes."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", memory_limit=0
+    ) as cluster:
+        yield cluster.scheduler_address
