@@ -11,6 +11,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from graphlib import TopologicalSorter
 from typing import Any, TypeVar
 
+import networkx as nx
+
+# %% ../../nbs/5_graph/01_decoding.ipynb #effdbb7e
 Node = TypeVar("Node", bound=Hashable)
 Links = Mapping[Any, list[Any]]
 
@@ -78,12 +81,11 @@ def decode_hierarchy(edges: Iterable[tuple[Node, Node, str, float]]) -> list[tup
     twice is kept once, with its higher score.
     """
     strongest: dict[tuple[Node, Node, str], tuple[Node, Node, str, float]] = {}
-    balance: Counter[Node] = Counter()
     for parent, child, kind, score in sorted(edges, key=lambda edge: -edge[3]):
         strongest.setdefault((parent, child, kind), (parent, child, kind, score))
-        balance[parent] -= 1
-        balance[child] += 1
-    dag = _GrowingDag(sorted(balance, key=balance.__getitem__))  # likely parents first, so most edges agree at once
+    # Reversed, a depth-first search finishes nodes in an order that only edges on cycles disagree with.
+    finished = list(nx.dfs_postorder_nodes(nx.from_edgelist((key[:2] for key in strongest), nx.DiGraph)))
+    dag = _GrowingDag(reversed(finished))
     kept = [edge for edge in strongest.values() if dag.add(edge[0], edge[1])]
     kinds = {edge[2] for edge in kept}
     shortcuts = {kind: _shortcuts([edge[:2] for edge in kept if edge[2] == kind], dag.place) for kind in kinds}
