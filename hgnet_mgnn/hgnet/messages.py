@@ -9,7 +9,7 @@ __all__ = ['ThreeChannelLayer']
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/2_hgnet/02_messages.ipynb #1c79223e
+# %% ../../nbs/2_hgnet/02_messages.ipynb #ee89aa0e
 class ThreeChannelLayer(nn.Module):
     """One layer of Eq. 5. With `channels=1` it is a plain graph convolution that cannot tell the three apart."""
 
@@ -29,6 +29,7 @@ class ThreeChannelLayer(nn.Module):
         return [inbox @ weight(h) for inbox, weight in zip(inboxes, self.weights, strict=True)]
 
     def update(self, h: Tensor, messages: list[Tensor]) -> Tensor:
+        """The next states, `[..., n, d]`, from the present ones and their messages."""
         return self.norm(h + self.mlp(torch.cat([h, *messages], dim=-1)))
 
     def forward(self, h: Tensor, parent: Tensor, peer: Tensor) -> Tensor:
