@@ -124,20 +124,29 @@ def _from_record(row: dict[str, Any], name: str) -> Extraction:
     return gold.record
 
 
+def _sphere_span(text: str, name: str, start: int, end: int) -> tuple[int, int] | None:
+    """SPHERE's offsets are often wrong, and a name is canonical, as in "Kernel (Operating Systems)", not as written."""
+    stem = re.sub(r"\s*\(.*\)$", "", name).strip().removesuffix("s")
+    if text[start:end].casefold() != name.casefold() and stem:
+        lower, pattern = text.lower(), re.escape(stem.lower())
+        found = re.finditer(rf"(?<!\w){pattern}s?(?!\w)", lower) if stem.lower() in lower else ()
+        if places := [match.span() for match in found if len(lower) == len(text)]:
+            return min(places, key=lambda place: abs(place[0] - start))
+    if not 0 <= start < end <= len(text) or text[start].isspace() or text[end - 1].isspace():
+        return None
+    cuts_a_word = any(0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum() for edge in (start, end))
+    return None if cuts_a_word else (start, end)
+
+
 def _from_sphere(row: dict[str, Any], name: str) -> tuple[Extraction, int]:
-    """A sentence, and how many annotations it lost. An entity with broken offsets moves to its name's nearest place."""
-    text = row["text"]
-    gold, lost = _Gold(name, text), 0
-    gold.record["sentences"] = [[0, len(text)]]
+    """A sentence, and how many of its annotations could not be placed."""
+    gold, lost = _Gold(name, row["text"]), 0
+    gold.record["sentences"] = [[0, len(gold.text)]]
     for entity in row["entities"]:
-        start, end = entity["span"]
-        if text[start:end].casefold() != entity["name"].casefold() or not 0 <= start < end <= len(text):
-            places = [m.span() for m in re.finditer(rf"(?<!\w){re.escape(entity['name'])}(?!\w)", text, re.IGNORECASE)]
-            if not places or not entity["name"].strip():
-                lost += 1
-                continue
-            start, end = min((abs(place[0] - start), place) for place in places)[1]
-        gold.entity(entity["id"], start, end, entity["type"], sentence=0)
+        if span := _sphere_span(gold.text, entity["name"], *entity["span"]):
+            gold.entity(entity["id"], *span, entity["type"], sentence=0)
+        else:
+            lost += 1
     for relation in row.get("relations") or []:
         if relation["source"] in gold.index and relation["target"] in gold.index:
             gold.relation(relation["source"], relation["target"], relation["type"])

@@ -16,8 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from networkx.utils import UnionFind
-
 from .annotations import read_brat, read_json_annotations, read_pubtator
 from .fetching import fetch
 from .files import ASSETS, InputError, read_text
@@ -30,6 +28,11 @@ BENCHMARKS = {
     "scier": {split: f"scier/{split}.jsonl" for split in ("train", "dev", "test", "test_ood")},
     "biored": {split: f"biored/{split.title()}.PubTator" for split in ("train", "dev", "test")},
     "scienceie": {split: f"scienceie/{split}" for split in ("train", "dev", "test")},
+}
+_SCHEMAS = tuple(BENCHMARKS)
+BENCHMARKS |= {
+    f"sphere-{field}-sentences": {"train": f"sphere/{field}-sentences.jsonl"}
+    for field in ("physics", "biology", "computer-science", "materials")
 }
 SAMPLE = ASSETS / "sample_dataset"  # a few dozen model-labelled sentences in the scierc schema
 DEV_SHARE = 0.1
@@ -129,6 +132,8 @@ def _split_of(file: Path, root: Path) -> str:
 
 def split_by_document(records: list[Extraction], seed: int = 0) -> tuple[list[Extraction], list[Extraction]]:
     """Train and dev. Records with one id or one text stay together, and the order of files does not matter."""
+    from networkx.utils import UnionFind
+
     groups = UnionFind()
     for record in records:
         groups.union(("id", record["id"]), ("text", record["text"]))
@@ -160,7 +165,7 @@ def infer_schema(name: str, records: list[Extraction]) -> Schema:
         fields[field] = sorted({_plain(kind): kind for kind, _ in reversed(used.most_common())}.values())
     if not fields["entity_types"]:
         raise InputError(f"{name}: no entity is annotated")
-    shipped = [load_schema(benchmark) for benchmark in BENCHMARKS]
+    shipped = [load_schema(benchmark) for benchmark in _SCHEMAS]
     for schema in shipped:
         if all(set(fields[field]) == set(getattr(schema, field)) for field in ("entity_types", "relation_types")):
             return schema.model_copy(update={"concept_level": fields["concept_level"]})
@@ -208,7 +213,7 @@ def load_dataset(name_or_path: str | Path, schema: Schema | str | Path | None = 
     name = check_dataset(name_or_path) if isinstance(name_or_path, str) else ""
     if name in BENCHMARKS:
         files = {fetch(file): split for split, file in BENCHMARKS[name].items()}
-        schema = schema or name
+        schema = schema or (name if name in _SCHEMAS else None)
     else:
         root = SAMPLE if name == "sample" else Path(name_or_path).expanduser()
         if not root.exists():
@@ -226,6 +231,8 @@ def load_dataset(name_or_path: str | Path, schema: Schema | str | Path | None = 
     for file, records in contents.items():
         _conform(records, schema, file)
         splits[files[file]] += records
+    if name in BENCHMARKS and "test" not in splits:  # SPHERE has no splits of its own; its test set ignores the seed
+        splits["train"], splits["test"] = split_by_document(splits["train"], -1)
     if "train" in splits and "dev" not in splits:
         splits["train"], splits["dev"] = split_by_document(splits["train"], seed)
     return Dataset(name, schema, {key: splits[key] for key in (*_SPLIT_WORDS, "test_ood") if splits.get(key)})

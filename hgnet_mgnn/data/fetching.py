@@ -13,18 +13,19 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-import pooch
+import platformdirs
 
 from .files import ASSETS, InputError, read_text
 
 # %% ../../nbs/4_data/11_fetching.ipynb #1baeed3a
-DOWNLOADS: dict[str, dict[str, str]] = json.loads(read_text(ASSETS / "downloads.json"))
+DOWNLOADS: dict[str, dict[str, Any]] = json.loads(read_text(ASSETS / "downloads.json"))
 
 
 def data_folder() -> Path:
     """Where benchmark files are kept."""
-    return Path(os.environ.get("HGNET_DATA") or pooch.os_cache("hgnet-mgnn")).expanduser()
+    return Path(os.environ.get("HGNET_DATA") or platformdirs.user_cache_dir("hgnet-mgnn")).expanduser()
 
 # %% ../../nbs/4_data/11_fetching.ipynb #056d0b73
 def content_hash(path: Path, kind: str) -> str:
@@ -32,7 +33,7 @@ def content_hash(path: Path, kind: str) -> str:
     if kind == "git":
         digest = hashlib.sha1(b"blob %d\0" % path.stat().st_size + path.read_bytes())
     elif kind == "brat":
-        files = sorted(path.iterdir(), key=lambda file: file.name)
+        files = sorted([*path.glob("[!.]*.ann"), *path.glob("[!.]*.txt")], key=lambda file: file.name)
         digest = hashlib.sha256(
             b"".join(file.name.encode() + b"\0" + hashlib.sha256(file.read_bytes()).digest() for file in files)
         )
@@ -53,26 +54,33 @@ def _unpack_brat(archive: Path) -> Path:
     return folder
 
 
+def _matches(path: Path, hashes: list[str]) -> bool:
+    return any(content_hash(path, expected.partition(":")[0]) == expected for expected in hashes)
+
+
+def _download(url: str, hashes: list[str], target: Path) -> None:
+    from pooch import HTTPDownloader
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
+        path = Path(scratch) / "download"
+        HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=60)(url, str(path), None)
+        if hashes[0].startswith("brat:"):
+            path = _unpack_brat(path)
+        if not _matches(path, hashes):
+            raise InputError(
+                f"{url} does not have the expected hash and was discarded; try again, "
+                "or get the data yourself and give its path in place of the name"
+            )
+        path.replace(target)
+
+
 def fetch(name: str) -> Path:
-    """The local path of a file in `DOWNLOADS`, such as `scierc/test.json`, downloaded if it is not there yet."""
-    target = data_folder() / name
-    if target.exists():
-        return target
-    url, expected = DOWNLOADS[name]["url"], DOWNLOADS[name]["hash"]
-    kind = expected.partition(":")[0]
+    """The checked local copy of a file in `DOWNLOADS`, such as `scierc/test.json`, downloaded if it is not there yet."""
+    target, url, hashes = data_folder() / name, DOWNLOADS[name]["url"], DOWNLOADS[name]["hashes"]
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
-            path = Path(scratch) / "download"
-            pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=60)(url, str(path), None)
-            if kind == "brat":
-                path = _unpack_brat(path)
-            if (found := content_hash(path, kind)) != expected:
-                raise InputError(
-                    f"{url} has the hash {found}, not {expected}, and was discarded; "
-                    f"a copy that you trust can go at {target}"
-                )
-            path.replace(target)
+        if not target.exists():
+            _download(url, hashes, target)
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         if not target.exists():  # otherwise another process fetched it meanwhile
             cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:160]
@@ -80,4 +88,9 @@ def fetch(name: str) -> Path:
                 f"cannot fetch {url} to {target} ({cause}); run `hgnet fetch` on a machine with a network "
                 "and set HGNET_DATA to a copy of its folder"
             ) from None
+    if not _matches(target, hashes):
+        raise InputError(
+            f"{target} does not have the benchmark's hash; delete it to fetch it again, "
+            "or give its path in place of the name to use it as it is"
+        )
     return target

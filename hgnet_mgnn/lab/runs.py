@@ -4,13 +4,13 @@
 
 # %% auto #0
 __all__ = ['DatasetName', 'TaxonomyName', 'SchemaName', 'ExistingPath', 'INJECTED', 'Config', 'FORMAT_VERSION', 'RESULT',
-           'RENDEZVOUS', 'Settings', 'reject_unknown', 'configure', 'Run', 'read_versioned', 'read_result']
+           'RENDEZVOUS', 'Settings', 'unknown_name', 'configure', 'Run', 'read_versioned', 'read_result']
 
 # %% ../../nbs/7_lab/05_runs.ipynb #a00eebf5
-import ast
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 import time
@@ -19,9 +19,8 @@ from difflib import get_close_matches
 from importlib import metadata
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from ..data.benchmarks import check_dataset
@@ -51,38 +50,42 @@ SchemaName = Annotated[str, AfterValidator(_check_schema)]
 ExistingPath = Annotated[str, AfterValidator(_check_path)]
 
 # %% ../../nbs/7_lab/05_runs.ipynb #59dd09ca
-def _kinds(annotation: Any) -> set[Any]:
-    """The plain types that an annotation allows: `tuple[str, ...] | None` gives tuple and NoneType."""
-    origin = get_origin(annotation)
-    if origin in (Union, UnionType):
-        return set().union(*map(_kinds, get_args(annotation)))
-    return _kinds(get_args(annotation)[0]) if origin is Annotated else {origin or annotation}
+def _options(annotation: Any) -> list[Any]:
+    """The members of a union, without their constraints."""
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType, Annotated):
+        return [option for member in (members[:1] if origin is Annotated else members) for option in _options(member)]
+    return [annotation]
 
 
 def _as_meant(name: str, value: Any, annotation: Any) -> Any:
-    kinds = _kinds(annotation)
-    if isinstance(value, bool) and kinds & {int, float, str} and bool not in kinds:
-        raise InputError(f"{name}: expected {'text' if str in kinds else 'a number'}, not {str(value).lower()}")
-    if isinstance(value, str) and NoneType in kinds and value.lower() in ("none", "null", ""):
+    kinds = {get_origin(option) or option for option in _options(annotation)}
+    if not isinstance(value, str | int | float):
+        return value
+    text = str(value).strip()
+    for option in _options(annotation):
+        for choice in get_args(option) if get_origin(option) is Literal else ():
+            if str(choice).lower() == text.lower():
+                return choice
+    if text.lower() in ("none", "null") and kinds != {str} or not text and NoneType in kinds:
         return None
-    if kinds & {list, tuple} and isinstance(value, str | int | float):
-        text = str(value).strip()
-        try:
-            return yaml.load(f"[{text[1:-1] if text[:1] in ('[', '(') else text}]", yaml.BaseLoader)
-        except yaml.YAMLError:
-            raise InputError(f"{name}: expected values with commas between them, not {value}") from None
-    return str(value) if isinstance(value, int | float) and kinds <= {str, NoneType} else value
+    if isinstance(value, bool) and kinds & {int, float, str} and bool not in kinds:
+        raise InputError(f"{name}: expected {'text' if str in kinds else 'a number'}, not {text.lower()}")
+    if kinds & {list, tuple}:
+        listed = text[1:-1] if text[:1] + text[-1:] in ("[]", "()") else text
+        return [item.strip(" '\"") for item in listed.split(",") if item.strip()]
+    if kinds <= {str, NoneType}:
+        return os.path.expanduser(str(value))
+    if int in kinds and re.fullmatch(r"\d{1,9}e\+?\d", text, re.IGNORECASE):
+        return int(float(text))
+    return value
 
 
-def reject_unknown(names: Iterable[str], known: Iterable[str], what: str = "parameter") -> None:
-    """Name the first of `names` that is not known, with what may have been meant."""
+def unknown_name(name: Any, known: Iterable[str], what: str) -> InputError:
+    """The error for a name that is not known, with what may have been meant."""
     known = list(known)
-    for name in names:
-        if name not in known:
-            close = get_close_matches(str(name).lower(), known, 1)
-            raise InputError(
-                f"no {what} {name}: " + (f"did you mean {close[0]}?" if close else f"use {', '.join(known)}")
-            )
+    close = get_close_matches(str(name).lower(), known, 1)
+    return InputError(f"no {what} {name}: " + (f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"))
 
 
 INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
@@ -94,12 +97,14 @@ def configure(model: type[Config], namespace: Mapping[str, Any]) -> Config:
     # papermill only warns about a name that the notebook lacks, so look at the cell that it added.
     for cell in namespace.get("In", ()):
         if cell.startswith(INJECTED):
-            given = [node.id for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name)]
-            reject_unknown([name for name in given if name != "float"], [*model.model_fields, "output"])
+            for name in re.findall(r"^(\w+) = ", cell, re.MULTILINE):
+                if name not in (*model.model_fields, "output"):
+                    raise unknown_name(name, model.model_fields, "parameter")
     values = {}
     for name, field in model.model_fields.items():
-        if name in namespace and (namespace[name] is not None or NoneType in _kinds(field.annotation)):
-            values[name] = _as_meant(name, namespace[name], field.annotation)
+        value = _as_meant(name, namespace.get(name), field.annotation)
+        if value is not None or name in namespace and NoneType in _options(field.annotation):
+            values[name] = value
     try:
         config = model.model_validate(values)
     except ValidationError as error:
