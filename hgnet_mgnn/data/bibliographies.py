@@ -50,6 +50,9 @@ def _from_latex(value: str) -> str:
     return " ".join(value.split())
 
 
+_QUIET = logging.NullHandler()  # the parser's warnings would repeat our error
+
+
 def read_bibtex(path: Path) -> Rows:
     import bibtexparser
     from bibtexparser.model import Entry, ParsingFailedBlock
@@ -73,9 +76,6 @@ def read_bibtex(path: Path) -> Rows:
             rows.append((place, {**row, "year": fields.get("year") or fields.get("date", ""), "key": block.key}))
     return rows
 
-
-_QUIET = logging.NullHandler()  # its warnings would repeat the error above
-
 # %% ../../nbs/4_data/06b_bibliographies.ipynb #363e26f7
 def _lines(path: Path) -> list[str]:
     # Files that were joined end to end have a byte-order mark at each seam.
@@ -88,11 +88,12 @@ def _first(record: dict[str, Any], *tags: str) -> str:
     return next(filter(None, ((value if isinstance(value, str) else " ".join(value)).strip() for value in values)), "")
 
 
-def _read_tagged(path: Path, lines: list[str], parser: Any, fields: dict[str, tuple[str, ...]]) -> Rows:
+def _read_tagged(path: Path, lines: list[str], parser: Any, opening: str, fields: dict[str, tuple[str, ...]]) -> Rows:
+    """The records of a format in which each runs from a line that begins with `opening` to an ER line."""
     starts: list[int] = []
     inside = False
-    for number, line in enumerate([*lines, f"{parser.START_TAG}  - "], 1):
-        if line.startswith(parser.START_TAG) and line[2:5] in ("  -", f" {line[3:5]}" * (parser.START_TAG == "PT")):
+    for number, line in enumerate([*lines, opening], 1):
+        if line.startswith(opening):
             if inside:
                 raise InputError(
                     f"{path}, line {starts[-1]}: this record has no ER line to end it; is the file cut short?"
@@ -121,24 +122,23 @@ def _read_tagged(path: Path, lines: list[str], parser: Any, fields: dict[str, tu
 def read_ris(path: Path) -> Rows:
     from rispy import RisParser
 
-    # Some exports put one space before the dash, where the format asks for two.
-    lines = [
-        f"{line[:2]} {line[2:]}" if line[2:5] in (" - ", " -") and line[:2].isupper() else line for line in _lines(path)
-    ]
+    # The format asks for two spaces and a hyphen after a tag. Some exports put one, and a word processor changes both.
+    tag = re.compile(r"([A-Z][A-Z\d])\s{1,2}[-–—](?:\s|$)")
+    lines = [f"{found[1]}  - {line[found.end() :]}" if (found := tag.match(line)) else line for line in _lines(path)]
     fields = {
         "title": ("TI", "T1", "CT", "BT"),
         "abstract": ("AB", "N2"),
         "year": ("PY", "Y1", "DA"),
         "doi": ("DO", "DI", "L3"),
     }
-    return _read_tagged(path, lines, RisParser, fields)
+    return _read_tagged(path, lines, RisParser, "TY  -", fields)
 
 
 def read_web_of_science(path: Path) -> Rows:
     from rispy import WokParser
 
     fields = {"title": ("TI",), "abstract": ("AB",), "year": ("PY", "EA"), "doi": ("DI",), "key": ("UT",)}
-    return _read_tagged(path, _lines(path), WokParser, dict(fields))
+    return _read_tagged(path, _lines(path), WokParser, "PT ", dict(fields))
 
 
 def read_medline(path: Path) -> Rows:

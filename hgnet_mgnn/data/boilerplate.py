@@ -16,7 +16,7 @@ Span = tuple[int, int]
 _YEAR = r"(?:19|20)\d\d"
 _OPENING = re.compile(
     rf"(?:Crown\s+)?(?:Copyright|COPYRIGHT)\s*:?\s*(?:[©Ⓒⓒ]|\([cC]\)|{_YEAR}\b)|[©Ⓒⓒ]"
-    rf"|\([cC]\)\s*(?:{_YEAR}\b|The\s+Authors?\b|(?:[A-Z][\w.&]*,?\s+){{1,6}}\(?{_YEAR}\b)"
+    rf"|\([cC]\)\s*(?:{_YEAR}\b(?!\s+(?!by\s+the)[a-z])|The\s+Authors?\b|(?:[A-Z][\w.&]*,?\s+){{1,6}}\(?{_YEAR}\b)"
     r"|This\s+article\s+is\s+protected\s+by\s+copyright|All\s+[Rr]ights\s+[Rr]eserved"
     r"|Published\s+by\s+(?:Elsevier|Oxford|Springer|Wiley|John\s+Wiley|AIP|BMJ|Informa|Wolters)"
     r"|\((?:APA\s+)?Psyc(?:INFO|Info)\s+Database\s+Record|This\s+is\s+an\s+[Oo]pen[\s-]+[Aa]ccess\s+article"
@@ -39,7 +39,7 @@ _HINTS = (
 )
 _SENTENCE = re.compile(r"[\s\S]{1,400}?(?:[.!?]\)?(?=\s|\Z)|(?=\n[^\S\n]*\n)|\s*\Z)")
 _LEGAL = re.compile(
-    r"(?i)rights\s+reserved|published\s+by|on\s+behalf\s+of|creative\s*commons|licensee|exclusive\s+licen[cs]e|\bCC[\s-]BY\b"
+    r"(?i)rights\s+(?:reserved|licensed)|published\s+by|on\s+behalf\s+of|creative\s*commons|licensee|exclusive\s+licen[cs]e|\bCC[\s-]BY\b"
     r"|under\s+(?:the\s+terms|licen[cs]e)|permissions?\b|re-?use\s+permitted|commercial\s+re-?use|trading\s+as|part\s+of\s+springer"
     r"|public\s+domain|copyright\s+(?:is\s+)?held|to\s+copy\s+otherwise|abstracting\s+with|their\s+employer|restrictions\s+apply"
 )
@@ -59,7 +59,10 @@ def _notice_end(text: str, opening: re.Match[str]) -> int:
             # "© 2019 IEEE Deep networks are…": the notice has no full stop, so only its line or its year is sure.
             sure = re.match(r"[^\n]{0,100}(?=\n)", words) if first else None
             if first and (not sure or _OWN_WORD.search(sure[0])):
-                sure = re.match(rf"(?:[\s©,]|\([cC]\)|{_YEAR}\b)*(?:(?:[A-Z][\w&.]*\s+){{1,8}}(?=[A-Z]))?", words)
+                sure = re.match(
+                    rf"(?:[\s©,]|\([cC]\)|{_YEAR}\b)*(?:(?:[A-Z][\w&.]*\s+(?:(?:for|of|and|&)\s+)?){{1,8}}(?=[A-Z]))?",
+                    words,
+                )
             return end + (sure.end() if sure else 0)
         end, first = sentence.end(), False
     return end
@@ -104,9 +107,14 @@ def _list_end(lines: list[str], cited: list[bool], start: int) -> int:
             break
         elif _NEXT_PART.fullmatch(lines[i]) and (sum(cited[i : i + 5]) < 2 or lines[i].lower().startswith("appendix")):
             break
-    # The last entry may run over a line or two more before its full stop.
-    tail = [i for i in range(last, min(last + 3, len(lines))) if lines[i].endswith(".")]
-    return tail[0] + 1 if tail and not any(map(_NEXT_PART.fullmatch, lines[last + 1 : tail[0] + 1])) else last + 1
+    # The last entry may run over a line or two more: to its full stop, or with the rest of an address or a publisher.
+    end = last + 1
+    for line in lines[end : end + 2]:
+        short = line.endswith(".") and len(line.split()) <= 4
+        if _NEXT_PART.fullmatch(line) or not (short or (not lines[end - 1].endswith(".") and "." in line)):
+            break
+        end += 1
+    return end
 
 
 def reference_lists(text: str) -> list[Span]:

@@ -89,7 +89,7 @@ def _record(place: str, row: Mapping[str, str], fallback_id: str, markup: bool, 
             f"{place}: {size:,} characters in one document, over the limit of {MAX_DOCUMENT_CHARACTERS:,}; split it"
         )
     if markup or "<jats:" in abstract:
-        title, abstract = _without_html(title), _without_html(abstract)
+        title, abstract = _without_html(title).strip(), _without_html(abstract).strip()
     meta: dict[str, Any] = {}
     if title.strip():
         meta["title"] = " ".join(title.split())
@@ -99,13 +99,14 @@ def _record(place: str, row: Mapping[str, str], fallback_id: str, markup: bool, 
         meta["doi"] = doi[0].rstrip(".,;")
     plain = bool(text.strip()) or not (title.strip() or abstract.strip())
     if not plain:
-        abstract = cut(abstract, copyright_notices(abstract)).strip()
+        if notices := copyright_notices(abstract):
+            abstract = cut(abstract, notices).strip()
         abstract = "" if len(abstract) < 40 and _NO_ABSTRACT.fullmatch(abstract) else abstract
-        text = "\n\n".join(filter(None, (title.strip(), abstract)))
+        text = "\n\n".join(filter(str.strip, (title, abstract)))
     given = row.get("id", "").strip()
     name = given or row.get("key", "").strip() or (several and meta.get("doi")) or fallback_id
     return Record(
-        place, name, text, text.strip() if plain else abstract, meta, named=bool(given), plain=plain, row=several
+        place, name, text, (text if plain else abstract).strip(), meta, named=bool(given), plain=plain, row=several
     )
 
 # %% ../../nbs/4_data/07_documents.ipynb #08463cba
@@ -133,6 +134,8 @@ def _read_json(path: Path) -> Rows:
 
 
 def _item(place: str, item: Any) -> tuple[str, dict[str, str]]:
+    if item is None or (isinstance(item, float) and item != item):  # an empty cell of a pandas column
+        item = ""
     if not isinstance(item, str | Mapping):
         raise InputError(f"{place}: expected a text or an object with one, found {type(item).__name__}")
     return place, {"text": item} if isinstance(item, str) else _strings(place, item)
@@ -146,10 +149,9 @@ def _read_plain(path: Path) -> Rows:
 
 
 def _read_table(path: Path) -> Rows:
-    return [
-        (place, {name: row[name] for name in COLUMNS if name in row})
-        for place, row in read_table(path, COLUMNS, CONTENT)
-    ]
+    rows = read_table(path, COLUMNS, CONTENT)
+    # Under a list of papers, a row with no title or abstract is a total or a note, whatever stands in its id column.
+    return [(place, row if "text" in row or any(map(row.get, CONTENT)) else {}) for place, row in rows]
 
 
 Reader = Callable[[Path], Rows]
@@ -267,7 +269,7 @@ def _is_path(item: Any) -> bool:
 def _from_document(place: str, document: Document) -> Record:
     title, _, body = document.text.partition("\n\n")
     titled = " ".join(title.split()) == document.meta.get("title")
-    body = body if titled else document.text.strip()
+    body = (body if titled else document.text).strip()
     return Record(place, document.id, document.text, body, dict(document.meta), named=True, plain=not titled, row=True)
 
 
@@ -282,10 +284,12 @@ def _read_frame(frame: Any) -> list[Record]:
 
 
 def _read_source(source: Any, read_path: Callable[[Path], list[Record]]) -> Iterator[Record]:
-    if isinstance(source, str) and (
-        not source or "\n" in source or "\0" in source or (len(source) > 255 and not _is_path(source))
+    if (
+        isinstance(source, str)
+        and re.search(r"\A\Z|[\0\n]|\s\S*\s", source)
+        and not (_is_path(source) or os.path.exists(source))
     ):
-        raise InputError(f"{source[:40]!r} is not the name of a file; put texts in a list")
+        raise InputError(f"no file or folder {source[:200]!r}; put texts in a list")
     if isinstance(source, str | os.PathLike):
         yield from read_path(Path(os.path.expanduser(source)))
     elif hasattr(source, "columns") and hasattr(source, "iloc"):

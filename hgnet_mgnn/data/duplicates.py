@@ -50,16 +50,18 @@ def same_paper(a: Record, b: Record) -> bool:
     dois = {record.meta["doi"].lower() for record in (a, b) if "doi" in record.meta}
     one_doi = "doi" in a.meta and "doi" in b.meta and len(dois) == 1
     years_apart = abs(a.meta["year"] - b.meta["year"]) if "year" in a.meta and "year" in b.meta else 0
-    if one_doi and not (a.plain and b.plain):
-        if _overlap(a.title, b.title, 1) >= 0.8 or not (a.title and b.title or a.body and b.body):
-            return True
+    titled, alike = bool(a.title and b.title), _overlap(a.title, b.title, 1) >= 0.8
+    if one_doi and not (a.plain and b.plain) and (alike or not (titled or (a.body and b.body))):
+        return True
     conflict = len(dois) == 2 or years_apart > 1
     if not (a.body and b.body):
-        return a.title == b.title and not conflict and (len(a.title) >= 4 or a.text == b.text)
+        return "".join(a.title) == "".join(b.title) and not conflict and (len(a.title) >= 4 or a.text == b.text)
+    if titled and not one_doi and "".join(a.title) != "".join(b.title):
+        return False  # two notices of withdrawal, say
     if a.body == b.body:
         return True
     first, second = _words(a.body), _words(b.body)
-    if conflict and not one_doi or (a.plain and b.plain):
+    if (conflict and not one_doi) or (a.plain and b.plain):
         return bool(first) and first == second
     return first == second or _overlap(first, second, 3) >= 0.8
 
@@ -68,11 +70,7 @@ _CANDIDATES = 8  # earlier records compared for each shared key, which keeps a t
 
 
 def _keys(record: Record) -> list[tuple[str, Any]]:
-    keys = [
-        ("text", record.text.strip()),
-        ("doi", record.meta.get("doi", "").lower()),
-        ("title", "".join(record.title)),
-    ]
+    keys = [("text", record.body), ("doi", record.meta.get("doi", "").lower()), ("title", "".join(record.title))]
     return [key for key in keys if key[1]]
 
 

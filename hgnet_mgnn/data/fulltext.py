@@ -19,6 +19,7 @@ from .segmentation import clean_phrase
 from .tables import Rows
 
 # %% ../../nbs/4_data/06c_fulltext.ipynb #5aa8d95f
+_ACCENTS = {"¨": "\u0308", "´": "\u0301", "˜": "\u0303", "ˆ": "\u0302"}
 _MARGIN = 2  # lines at the top and at the bottom of a page that may be a running header
 
 
@@ -96,11 +97,12 @@ def _largest_text(page: Any) -> str:
         sizes.append((letter, round(pdfium.FPDFText_GetFontSize(page, i) * abs(matrix.d), 1)))
     counts = Counter(size for letter, size in sizes if letter.isalpha())
     largest = max((size for size, count in counts.items() if count >= 8), default=0)
-    if not largest or largest < 1.1 * counts.most_common(1)[0][0]:
+    usual = max(counts, key=counts.__getitem__, default=0)
+    if largest <= 1.1 * usual:
         return ""
     run = ""
     for letter, size in sizes:
-        if size == largest or (run and not letter.isalnum()):
+        if size >= 0.85 * largest > usual or size == largest or (run and not letter.isalnum()):
             run += letter
         elif len(run) >= 8:
             break
@@ -109,22 +111,34 @@ def _largest_text(page: Any) -> str:
     return " ".join(_plain(run).replace("-\n", "").split()).strip(" *∗†,")[:300]
 
 
+def _area(item: Any) -> float:
+    left, bottom, right, top = item.get_bounds() if hasattr(item, "get_bounds") else item.get_bbox()
+    return (right - left) * (top - bottom)
+
+
 def _plain(text: str) -> str:
     # PDFium marks a hyphen at the end of a line with one of two codes, and drops the line break.
     text = re.sub(r"[\x02\ufffe]\s*", "-\n", text.replace("\r\n", "\n").replace("\r", "\n"))
+    # TeX sets an accent as a sign of its own before the letter, and "fi" as one character.
+    text = re.sub("([¨´˜ˆ])([aeiounAEIOU])", lambda m: unicodedata.normalize("NFC", m[2] + _ACCENTS[m[1]]), text)
     return re.sub("[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
 
 # %% ../../nbs/4_data/06c_fulltext.ipynb #d0552c78
 def read_pdf(path: Path) -> Rows:
     import pypdfium2
 
-    texts, title = [], ""
+    texts, title, scanned = [], "", 0
     try:
         with path.open("rb") as file, pypdfium2.PdfDocument(file) as pdf:
             for page in pdf:
                 layer = page.get_textpage()
                 title = title if texts else _largest_text(layer)
                 texts.append(_plain(layer.get_text_range()))
+                # A scan may carry a line of real text, such as the stamp of the library that made it.
+                pictures = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
+                scanned += not texts[-1].strip() or (
+                    len(texts[-1]) < 200 and any(_area(p) > _area(page) / 2 for p in pictures)
+                )
                 page.close()
             stated = pdf.get_metadata_dict()
     except pypdfium2.PdfiumError as error:
@@ -135,8 +149,11 @@ def read_pdf(path: Path) -> Rows:
         )
         raise InputError(f"{path}: {cause}") from None
     pages = _without_running_lines([[line.strip() for line in text.split("\n") if line.strip()] for text in texts])
-    if sum(any(re.search(r"[^\W\d]{3}", line) for line in page) for page in pages) <= len(pages) // 4:
+    if scanned >= 0.75 * len(pages):
         raise InputError(f"{path}: the PDF has no text layer, so it is probably scanned; run OCR on it first")
+    sample = "".join(text[:500] for text in texts)
+    if sum(not (mark.isalnum() or mark.isascii()) or mark < "\t" for mark in sample) > len(sample) / 3:
+        raise InputError(f"{path}: the PDF's text layer holds symbols in place of letters; run OCR on it first")
     # The title among a PDF's properties is often a file name, so it counts only if the first page has it too.
     named = " ".join(stated.get("Title", "").split())
     if len(named) > 10 and named.casefold() in " ".join(texts[0].casefold().split()):

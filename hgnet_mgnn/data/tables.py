@@ -92,7 +92,8 @@ def _under_header(rows: Iterator[tuple[str, list[str]]], columns: Columns, compl
     names = [name if name not in names[:i] and name else f"column {i + 1}" for i, name in enumerate(names)]
     table = []
     for place, row in rows:
-        if row == header or not any(map(str.strip, row)):  # joined exports repeat their header
+        # Joined exports repeat their header, and a table that was pasted from a page ends in a code fence.
+        if row == header or row == ["```"] or not any(map(str.strip, row)):
             continue
         if any(map(str.strip, row[width:])) or (complete and len(row) < width):
             raise InputError(
