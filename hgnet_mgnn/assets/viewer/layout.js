@@ -12,6 +12,7 @@ function box(concept, size, room, rows = 1, weight = 400) {
     if (last >= 0 && (lines.length === rows || wide(`${lines[last]} ${word}`) <= room)) lines[last] += ` ${word}`;
     else lines.push(word);
   }
+  if (size > 12.5 && lines.some((line) => wide(line) > room)) return box(concept, size - 1, room, rows, weight);
   lines.forEach((line, i) => {
     const letters = Array.from(line);
     while (letters.length > 1 && wide(lines[i]) > room) lines[i] = `${(letters.pop(), letters.join("").trimEnd())}…`;
@@ -75,8 +76,15 @@ function placeByPaths(nodes, links) {
   }
 }
 
-/** Spread the nodes over the stage, then move each, largest first, along a spiral to the nearest free place. */
-function settle(nodes, width, height) {
+/** Whether the line from a to b passes through a third box, where it would seem to end. */
+function crosses(a, b, o) {
+  if (o.concept === a.concept || o.concept === b.concept) return false;
+  const dx = b.x - a.x, dy = b.y - a.y, ox = o.x - (a.x + b.x) / 2, oy = o.y - (a.y + b.y) / 2, w = o.w / 2 + 4, h = o.h / 2 + 4;
+  return Math.abs(ox) < w + Math.abs(dx) / 2 && Math.abs(oy) < h + Math.abs(dy) / 2 && Math.abs(dx * oy - dy * ox) < w * Math.abs(dy) + h * Math.abs(dx);
+}
+
+/** Spread the nodes over the stage, then move each along a spiral to the nearest place that is free of boxes and lines. */
+function settle(nodes, links, width, height) {
   for (const [axis, length, margin] of [["x", width, 60], ["y", height, 26]]) {
     const order = nodes.toSorted((a, b) => a[axis] - b[axis]), low = order[0][axis], span = order.at(-1)[axis] - low;
     order.forEach((node, rank) => {
@@ -84,18 +92,25 @@ function settle(nodes, width, height) {
       node[axis] = length / 2 + (share - 0.5) * (length - 2 * margin) * Math.min(1, Math.sqrt(nodes.length / 16));
     });
   }
-  const placed = [];
-  for (const node of nodes) {
-    for (let turn = 0; turn < 2500; turn++) {
+  const placed = [], lines = [], drawn = links.filter((link) => !link.extra);
+  const linked = (node) => drawn.some(({ a, b }) => a === node || b === node);
+  for (const node of nodes.toSorted((a, b) => linked(b) - linked(a))) {
+    const own = drawn.filter(({ a, b }) => (a === node && placed.includes(b)) || (b === node && placed.includes(a)));
+    const clear = (o) => Math.abs(o.x - node.x) > (o.w + node.w) / 2 + 22 || Math.abs(o.y - node.y) > (o.h + node.h) / 2 + 18;
+    const home = { x: node.x, y: node.y };
+    let best;
+    for (let turn = 0; turn < 2500 && !(best?.cost < turn); turn++) {
       const radius = 9 * Math.sqrt(turn);
-      const x = clamp(node.x + 1.4 * radius * Math.cos(2.4 * turn), node.w / 2 + 10, width - node.w / 2 - 10);
-      const y = clamp(node.y + radius * Math.sin(2.4 * turn), node.h / 2 + 8, height - node.h / 2 - 8);
-      const clear = (o) => Math.abs(o.x - x) > (o.w + node.w) / 2 + 20 || Math.abs(o.y - y) > (o.h + node.h) / 2 + 16;
+      node.x = clamp(home.x + 1.4 * radius * Math.cos(2.4 * turn), node.w / 2 + 12, width - node.w / 2 - 12);
+      node.y = clamp(home.y + radius * Math.sin(2.4 * turn), node.h / 2 + 12, height - node.h / 2 - 8);
       if (!placed.every(clear)) continue;
-      placed.push(Object.assign(node, { x, y }));
-      break;
+      const hidden = own.filter(({ a, b }) => placed.some((o) => crosses(a, b, o))).length + lines.filter(({ a, b }) => crosses(a, b, node)).length;
+      const cost = turn + 600 * hidden;
+      if (!best || cost < best.cost) best = { x: node.x, y: node.y, cost };
     }
+    if (best) placed.push(Object.assign(node, best)), lines.push(...own);
   }
+  for (const link of drawn) link.extra = placed.some((o) => crosses(link.a, link.b, o));
   return placed;
 }
 
@@ -113,11 +128,11 @@ function overviewLayout(width, height) {
   const all = chosen.map((concept, index) => {
     const share = Math.log(concepts.papers[concept] / least) / Math.max(Math.log(most / least), 2);
     const size = Math.round(12 + 8 * share);
-    return { ...box(concept, size, 9.5 * size, 2, share > 0.45 ? 600 : 400), index };
+    return { ...box(concept, size, 10 * size, 3, share > 0.45 ? 600 : 400), index };
   });
   const related = overviewLinks(all);
   placeByPaths(all, related);
-  const nodes = settle(all, width, height);
+  const nodes = settle(all, related, width, height);
   const links = related.filter(({ a, b }) => nodes.includes(a) && nodes.includes(b));
   for (const link of links) {
     const [head, tail] = relations.head[link.stated[0]] === link.a.concept ? [link.a, link.b] : [link.b, link.a];

@@ -227,6 +227,6 @@ function edgeDetails(a, b) {
 function paperDetails(paper) {
   const text = papers().text[paper] ?? "", title = papers().title[paper], marks = mentionsIn(paper);
   const start = title && text.startsWith(`${title}\n`) ? Array.from(title).length : 0;
-  return [h("h1", {}, start ? marked(paper, 0, start, marks, true) : paperName(paper)), h("p", { class: "soft" }, papers().id[paper], paperFacts(paper)),
+  return [h("h1", {}, start ? marked(paper, 0, start, marks, true) : paperName(paper)), h("p", { class: "soft" }, title && papers().id[paper], paperFacts(paper)),
     h("p", { class: "paper" }, marked(paper, start, Array.from(text).length, marks, true))];
 }
