@@ -18,6 +18,15 @@ from ..data.files import InputError
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
+def _prepared(tokenizer: Any, model: Any) -> tuple[Any, Any]:
+    # Some tokenizers are stored with truncation on, and an unused pooler may have been filled with random numbers.
+    tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.backend_tokenizer.no_padding()
+    if hasattr(model, "pooler"):
+        model.pooler = None
+    return tokenizer, model.eval()
+
+
 def load_encoder(name: str = DEFAULT_ENCODER) -> tuple[Any, Any]:
     """The tokenizer and the float32 model of a Hub name or a folder. A cached copy is used without asking the Hub."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -30,7 +39,7 @@ def load_encoder(name: str = DEFAULT_ENCODER) -> tuple[Any, Any]:
                     name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, local_files_only=offline
                 )
                 tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, local_files_only=offline)
-                return tokenizer, model.eval()
+                return _prepared(tokenizer, model)
             except (OSError, ValueError) as error:
                 cause = str(error).strip().splitlines()[0]
         raise InputError(f"cannot load the encoder {name}: {cause}")
