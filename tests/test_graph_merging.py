@@ -21,7 +21,7 @@ def merge():
 
 
 def paper(id, marked, *relations, **meta):
-    """An extraction from text with [entities] or [entities|Type] in brackets, and (head, type, tail[, score]) tuples."""
+    """An extraction from text that marks each [entity] or [entity|Type], and (head, type, tail, score) tuples."""
     text, entities = "", []
     for index, piece in enumerate(re.split(r"[\[\]]", marked)):
         if index % 2:

@@ -18,7 +18,8 @@ def browser():
     if not path:
         pytest.skip("needs chromium on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic", "--disable-sync"])
+        # Playwright itself turns off first-run pages, background networking, component updates and sync.
+        yield driver.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture

@@ -40,9 +40,7 @@ def _finish(ax: Axes, concepts: list[Record], colours: dict[str, str]) -> Figure
     if handles:
         place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 5, "columnspacing": 1}
         ax.legend(handles=handles, frameon=False, fontsize=8, handlelength=0.8, **place)
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
+    return ax.figure.figure  # the whole figure, also from inside a subfigure
 
 
 def plot_concepts(graph: KnowledgeGraph, limit: int = 20, ax: Axes | None = None) -> Figure:
@@ -102,7 +100,8 @@ def plot_hierarchy(graph: KnowledgeGraph, name: Name, limit: int = 25, ax: Axes 
         frontier += [(child, below) for below in graph.descendants(child, steps=1)]
         frontier = [pair for pair in frontier if pair[1]["id"] not in chosen]
     kinds = {(edge["parent"], edge["child"]) for edge in graph.hierarchy if edge["kind"] == "is-a"}
-    ax, shown, deepest = _axes(ax, 6, len(chosen), 0.22), [], 0
+    ax, deepest = _axes(ax, 6, len(chosen), 0.22), 0
+    shown: list[Record] = []
     stack: list[tuple[Record, int, int]] = [(top, 0, 0)]  # a concept, its depth and its parent's row
     while stack:
         concept, depth, above = stack.pop()

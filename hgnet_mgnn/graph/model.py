@@ -190,7 +190,7 @@ class KnowledgeGraph:
         }
 
     def relations_of(self, name: Name, other: Name | None = None, type: str | None = None) -> list[Record]:
-        """A concept's relations in both directions, those in most papers first: all, or with `other`, or of a `type`."""
+        """A concept's relations in both directions, in most papers first: all, or with `other`, or of a `type`."""
         found = self._relations(name, other, type)
         return [self.relation_row(relation) | {"papers": count_papers(relation["evidence"])} for relation in found]
 

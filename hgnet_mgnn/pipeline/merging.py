@@ -72,7 +72,7 @@ def _merge_synonyms(rows: list[Record], schema: Schema) -> UnionFind:
     groups, papers, stated = UnionFind(), defaultdict(set), defaultdict(set)
     apart: dict[Hashable, set[Hashable]] = defaultdict(set)
     for row in rows if schema.synonym else ():
-        subject, object = row["subject_id"], row.get("object_id")
+        subject, object = row["subject_id"], row.get("object_id") or ""
         papers[subject].add(row["document"])
         papers[object].add(row["document"])
         if row.get("distinct"):

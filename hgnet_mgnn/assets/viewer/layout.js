@@ -158,8 +158,8 @@ function stack(nodes) {
 /** The concept in the middle, what points to it on the left, what it points to on the right: it reads as a sentence. */
 function neighbourhoodLayout(concept, width, height) {
   const levelled = concepts.abstraction[concept] !== null, left = levelled ? 34 : 10, span = width - left - 10;
-  const room = clamp(0.22 * span, 70, 230);
-  const centre = { ...box(concept, span < 500 ? 12 : 16, clamp(0.14 * span, 56, 170), 4, 600), side: 0, x: left + span / 2 };
+  const room = Math.min(0.23 * span, 230);
+  const centre = { ...box(concept, 16, clamp(0.15 * span, 80, 170), 4, 600), side: 0, x: left + span / 2 };
   const neighbours = [...groupBy(relationsOf(concept), (relation) => otherEnd(relation, concept))]
     .filter(([other]) => other !== concept)
     .sort(([a, [p]], [b, [q]]) => relations.papers[q] - relations.papers[p] || concepts.papers[b] - concepts.papers[a] || byStrength(p, q));

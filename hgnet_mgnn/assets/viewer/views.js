@@ -80,7 +80,9 @@ function drawAxis(height) {
 
 /** Draw the overview, or a concept's neighbourhood, and return its caption. */
 function draw(canvas, concept) {
-  const { width, height } = canvas.getBoundingClientRect(), overview = concept === undefined;
+  const overview = !canvas.classList.toggle("neighbourhood", concept !== undefined);
+  const { width, height } = canvas.getBoundingClientRect();
+  canvas.parentElement.scrollLeft = (width - canvas.parentElement.clientWidth) / 2; // on a narrow screen
   const { nodes, links, centre, levelled, total } = overview ? overviewLayout(width, height) : neighbourhoodLayout(concept, width, height);
   const edges = links.map((link) => drawLink(link, () => go({ concept, a: link.a.concept, b: link.b.concept })));
   const boxes = nodes.map((node) => drawNode(node, node === centre));
