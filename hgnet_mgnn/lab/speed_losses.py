@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..hgnet.hierarchy import acyclicity_loss, separation_loss
 from hgnet_mgnn.hgnet.sparse_hierarchy import (
+    EPSILON,
     pruning_bounds,
     sparse_acyclicity_loss,
     sparse_separation_loss,
@@ -70,7 +71,7 @@ def noisy_taxonomy(n: int, candidates: int = 16) -> tuple[Tensor, Tensor]:
     return edges, weights.index_fill(0, slot[: sure.shape[1]], 0.9)
 
 
-def _sparse_row(n: int, repeats: int, epsilon: float = 1e-3) -> dict[str, Any]:
+def _sparse_row(n: int, repeats: int, epsilon: float = EPSILON) -> dict[str, Any]:
     edges, weights = noisy_taxonomy(n)
 
     def sparse(weights: Tensor) -> list[Tensor]:
