@@ -21,10 +21,10 @@ class Problem:
     neighbours: Tensor
     sets: PairSets
     loss_weights: tuple[float, float, float] = (0.4, 0.4, 0.2)
-    margins: tuple[float, float, float] = (0.4, 0.4, 0.1)
+    margins: tuple[float, float, float] = (1.0, 0.5, 0.5)
     batch_size: int = 64  # pairs from each set
-    steps: int = 20
-    learning_rate: float = 0.1
+    steps: int = 30
+    learning_rate: float = 1e-3
     seed: int = 0
     losses: list[float] = field(default_factory=list)
 
@@ -40,7 +40,7 @@ class Problem:
         return hybrid_loss(network(self.vectors, self.neighbours, nodes), sets, self.loss_weights, self.margins)
 
     def optimizer(self, network: MGNN) -> torch.optim.Optimizer:
-        return torch.optim.SGD(network.parameters(), lr=self.learning_rate)
+        return torch.optim.Adam(network.parameters(), lr=self.learning_rate)
 
 # %% ../../nbs/3_mgnn/06_fitting.ipynb #38228a75
 def fit(network: MGNN, problem: Problem) -> None:

@@ -31,9 +31,12 @@ class LayeredGraph:
     sources: Tensor
 
 # %% ../../nbs/3_mgnn/01_layers.ipynb #6a2d0e89
-def link_weight(vectors: Tensor, pairs: Tensor) -> Tensor:
-    """Φ(a, b) = v_a · v_b for each column of `pairs`: [n, d], [2, P] -> [P]."""
-    return torch.cat([(vectors[a] * vectors[b]).sum(-1) for a, b in pairs.split(2048, dim=1)])
+def link_weight(vectors: Tensor, pairs: Tensor, others: Tensor | None = None) -> Tensor:
+    """Φ(a, b) = v_a · v_b for each column of `pairs`: [n, d], [2, P] -> [P]. b is a row of `others`, if given."""
+    others = vectors if others is None else others
+    return torch.cat(
+        [(vectors.index_select(0, a) * others.index_select(0, b)).sum(-1) for a, b in pairs.split(1024, dim=1)]
+    )
 
 # %% ../../nbs/3_mgnn/01_layers.ipynb #b597062b
 def set_means(vectors: Tensor, sets: Tensor, members: Tensor, n: int) -> tuple[Tensor, Tensor]:

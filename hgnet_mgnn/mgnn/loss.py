@@ -52,7 +52,7 @@ def hybrid_loss(
     z: Tensor,
     sets: PairSets,
     weights: tuple[float, float, float] = (0.4, 0.4, 0.2),
-    margins: tuple[float, float, float] = (0.4, 0.4, 0.1),
+    margins: tuple[float, float, float] = (1.0, 0.5, 0.5),
 ) -> Tensor:
     """α H(meta⁺, meta⁻, γ₁) + β H(intra⁺, intra⁻, γ₂) + (1 - α - β) H(meta⁺, intra⁺, γ₃), with `weights` in that order."""
     meta_positive, meta_negative, intra_positive, intra_negative, intra_only = (link_weight(z, pairs) for pairs in sets)

@@ -12,12 +12,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from .merge_results import MergeResult
-from .merge_settings import MergeSettings
-from .merged_layers import Trainer, merge_by_metagraph, merge_names
-from .noun_evidence import NounEvidence
-from .pins import Pinning
-from .short_names import occurrence_clusters
 from torch import Tensor
 from torch.nn import functional as F
 from tqdm.auto import tqdm
@@ -33,9 +27,15 @@ from hgnet_mgnn.mgnn.metagraph import (
     relation_negative_probability,
 )
 from .encoders import fast_dtype, pick_device
+from .merge_results import MergeResult
+from .merge_settings import MergeSettings
+from .merged_layers import Trainer, merge_by_metagraph, merge_names
+from .noun_evidence import NounEvidence
 from .phrase_vectors import HubVectors, WordVectors
 from .phrases import Nodes, layered_graph, ordinary_words, relation_conflict, relation_words
+from .pins import Pinning
 from .senses import Corpus, spell_out
+from .short_names import share_out
 
 # %% ../../nbs/6_pipeline/05_canonicalizer.ipynb #27548c34
 class Canonicalizer:
@@ -119,17 +119,10 @@ class Canonicalizer:
                 layer = merge_by_metagraph(
                     meta, noun_negative_probability, None, constraints, settings.context, settings.cut, *shared
                 )
-            result = MergeResult(
-                rows,
-                corpus,
-                settings,
-                nouns,
-                relations,
-                layer,
-                evidence,
-                constraints,
-                occurrence_clusters(nouns.of, layer.clusters),
-            )
+            clusters = np.append(layer.clusters, -1)[nouns.of]
+            if evidence and settings.split_names and settings.context:
+                share_out(clusters, layer.clusters, evidence, graph, constraints, settings)
+            result = MergeResult(rows, corpus, settings, nouns, relations, layer, evidence, constraints, clusters)
             bar.update()
             if merge_relations and relations.names:
                 words, result.relation_constraints = relations.words, relation_pins.constraints(relations)

@@ -39,11 +39,12 @@ class MergeSettings(BaseModel):
         "name"  # what a node is; "occurrence" is the paper's form, without our evidence
     )
     relations: Literal["name", "occurrence"] = "name"
-    cut: float = Field(0.72, ge=0, le=2)  # clusters of nouns merge up to this average distance
+    cut: float = Field(0.7, ge=0, le=2)  # clusters of nouns merge up to this average distance
     relation_cut: float = Field(0.12, ge=0, le=2)
     context: NonNegativeFloat = 1.0  # scales the sentence, relation and partner terms; 0 is no meta-graph
     relation_context: NonNegativeFloat = 0.3  # each context term's weight for relations, beside 1 for the phrase
     paraphrase: NonNegativeFloat = 0.0  # log-odds added when two nouns fill one place in near-identical sentences
+    caution: float = 1.0  # log-odds taken where a wrong merge costs most: no word in common, or both names frequent
     term_caution: float = 1.5  # log-odds taken from each pair of common nouns or technical terms
     kinds_apart: bool = True  # never merge a term with a longer one that contains it
     split_names: bool = True  # let context share out a short name among several fuller ones
@@ -55,10 +56,10 @@ class MergeSettings(BaseModel):
     similar_samples: int = Field(0, ge=0, le=64)  # neighbours drawn by Φ
     mix: float | None = Field(0.8, ge=0, le=1)  # the neighbours' share in the first weights; None starts at random
     embedding_share: float = Field(0.3, ge=0, le=1)  # the share of z · z in the similarity of two names
-    steps: int = Field(20, ge=0)
-    learning_rate: float = Field(0.3, gt=0)
+    steps: int = Field(30, ge=0)
+    learning_rate: float = Field(1e-3, gt=0)
     loss_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.4, 0.4, 0.2)
-    margins: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.4, 0.4, 0.1)
+    margins: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (1.0, 0.5, 0.5)
 
     @classmethod
     def preset(cls, name: str = "default", **changes: Any) -> "MergeSettings":

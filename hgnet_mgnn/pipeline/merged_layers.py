@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..mgnn.clustering import agglomerate
-from ..mgnn.evidence import centred
+from ..mgnn.evidence import centred, pair_codes
 from ..mgnn.fitting import Problem, fit
 from ..mgnn.layers import link_weight
 from ..mgnn.loss import highest, pair_sets
@@ -54,7 +54,6 @@ def learn_embeddings(
     weights: Tensor,
     positive: Tensor,
     negative: Tensor,
-    self_weight: float,
     settings: MergeSettings,
     trainer: Trainer,
 ) -> tuple[Tensor, list[float]]:
@@ -62,7 +61,7 @@ def learn_embeddings(
     if not settings.layers or not pairs.shape[1]:
         return vectors, []
     generator, n = torch.Generator().manual_seed(settings.seed), len(vectors)
-    drawn = [sample_neighbours(pairs, weights, n, settings.samples, generator, self_weight)]
+    drawn = [sample_neighbours(pairs, weights, n, settings.samples, generator, self_weight=1.0)]
     if settings.similar_samples:
         drawn.append(sample_neighbours(pairs, link_weight(vectors, pairs), n, settings.similar_samples, generator))
     sets = pair_sets(vectors, pairs, positive, negative, generator)
@@ -91,16 +90,14 @@ def merge_names(
     terms = evidence.terms(pairs)
     verdict = evidence.judge(pairs, evidence.features(pairs, terms), settings)
     probability = verdict.probability
-    probability[
-        np.isin(pairs.min(0) << 32 | pairs.max(0), constraints.apart.min(0) << 32 | constraints.apart.max(0))
-    ] = 0
+    probability[np.isin(pair_codes(pairs), pair_codes(constraints.apart))] = 0
     weights, linked = torch.from_numpy(probability).to(vectors.device), torch.from_numpy(pairs).to(vectors.device)
     negative = highest(noun_negative_probability(terms), 0.1 if settings.context else 0) | (weights == 0)
-    z, losses = learn_embeddings(vectors, linked, weights, weights > 0.5, negative, 1.0, settings, trainer)
+    z, losses = learn_embeddings(vectors, linked, weights, weights > 0.5, negative, settings, trainer)
     share, likely = settings.embedding_share, probability > 0.02
     apart = np.hstack([constraints.apart, pairs[:, list(verdict.conflicts)]])
     bonus = bonus_table(len(z), pairs[:, likely], (1 - share) * probability[likely], apart)
-    worth_trying = torch.from_numpy(pairs[:, probability > 0.1])
+    worth_trying = torch.from_numpy(pairs[:, probability > 0.05])
     clusters = agglomerate(z * share**0.5, settings.cut, np.sqrt(counts), worth_trying, bonus, constraints.groups)
     return MergedLayer(evidence.meta, z, clusters, losses)
 
@@ -133,7 +130,7 @@ def merge_by_metagraph(
         weights = weights * ~forbidden * (weights > 1 - 2 * cut)
         negative |= forbidden
         apart = np.hstack([apart, pairs[:, forbidden].cpu().numpy()])
-    z, losses = learn_embeddings(vectors, pairs, weights, highest(weights, 0.1), negative, 1.0, settings, trainer)
+    z, losses = learn_embeddings(vectors, pairs, weights, highest(weights, 0.1), negative, settings, trainer)
     exact = settings.exact_search or (len(z) <= EXACT_UP_TO and not conflicts)
     bonus = bonus_table(len(z), apart[:, :0], np.zeros(0), apart)
     return MergedLayer(meta, z, agglomerate(z, cut, None, None if exact else pairs, bonus, constraints.groups), losses)

@@ -20,7 +20,15 @@ from torch import Tensor
 
 from ..data.files import ASSETS, read_text
 from ..data.names import SMALL_WORDS, conflict, name_marks, written_words
-from ..mgnn.evidence import Wording, centred, kind_probabilities, log_odds, row_products, weigh_by_evidence
+from hgnet_mgnn.mgnn.evidence import (
+    Wording,
+    centred,
+    kind_probabilities,
+    log_odds,
+    pair_codes,
+    row_products,
+    weigh_by_evidence,
+)
 from ..mgnn.layers import LayeredGraph
 from ..mgnn.metagraph import meta_terms, meta_vectors, noun_metagraph
 from ..mgnn.search import nearest_pairs, unique_pairs
@@ -29,7 +37,7 @@ from .phrases import Nodes
 from .senses import Corpus
 
 # %% ../../nbs/6_pipeline/06e_noun_evidence.ipynb #89ac2743
-CONTEXT_FEATURES = ("sentences", "relations", "partners", "partners' words")
+CONTEXT_FEATURES = ("sentences", "relations", "partners", "partners, however few", "partners' words", "paraphrase")
 _AFTER = re.compile(r" ?\( ?([^();,]+?) ?[);,]")
 
 
@@ -107,22 +115,27 @@ class NounEvidence:
             weigh_by_evidence(terms.cpu(), self.meta.sizes.cpu()[torch.from_numpy(pairs)]).numpy().T
         )
         features = self.wording.features(pairs)
-        bracketed = np.isin(a << 32 | b, self.bracketed[0] << 32 | self.bracketed[1])
+        bracketed = np.isin(pair_codes(pairs), pair_codes(self.bracketed))
         together = row_products(self.sentences, a, b) > 0
         lower = self.lower[pairs].any(axis=0)
         person = self.person[b] * ~lower
         features["generic head"] &= ~self.lower[a]
+        features["both common"] *= 1 - person
+        features["fuller name common"] *= 1 - person
         return features | {
             "phrase": phrase,
             "close phrase": np.maximum(0, phrase - 0.75) * 4,
             "sentences": sentences * ~together,
             "relations": relations,
             "partners": partners,
+            "partners, however few": terms[:, 3].nan_to_num(0.0).cpu().numpy(),
+            "phrase alone": phrase * features["no word in common"],
             "paraphrase": np.maximum(0, terms[:, 1].nan_to_num(0.0).cpu().numpy() - 0.8) * 5 * ~together,
             "one sentence": together & ~bracketed,
             "brackets": bracketed,
             "person": person,
             "surname": person * features["same end"],
+            "person's share": person * features["share of fuller names"],
             "prior": np.ones(len(a), dtype=bool),
             "term": np.maximum(self.term[b], lower),
         }
@@ -132,17 +145,20 @@ class NounEvidence:
         tables = {kind: dict(weights) for kind, weights in shipped_weights().items()}
         for weights in tables.values():
             weights["paraphrase"] = settings.paraphrase
-            weights |= {name: settings.context * weights.get(name, 0) for name in (*CONTEXT_FEATURES, "paraphrase")}
+            weights |= {name: settings.context * weights.get(name, 0) for name in CONTEXT_FEATURES}
+            weights["both common"] -= settings.caution / 2
+            weights["no word in common"] -= settings.caution
         tables["terms"]["prior"] -= settings.term_caution
         return tables
 
+    def odds(self, features: dict[str, np.ndarray], settings: MergeSettings) -> np.ndarray:
+        weights, term = self.weights(settings), features["term"]
+        return (1 - term) * log_odds(features, weights["names"]) + term * log_odds(features, weights["terms"])
+
     def judge(self, pairs: np.ndarray, features: dict[str, np.ndarray], settings: MergeSettings) -> Verdict:
-        weights, term, words = self.weights(settings), features["term"], self.nodes.words
-        probability = expit(
-            (1 - term) * log_odds(features, weights["names"]) + term * log_odds(features, weights["terms"])
-        )
+        probability, words = expit(self.odds(features, settings)), self.nodes.words
         conflicts = {}
-        narrower = features["part"] & (term > 0.5) & ~features["generic head"] & ~features["brackets"]
+        narrower = features["part"] & (features["term"] > 0.5) & ~features["generic head"] & ~features["brackets"]
         if settings.kinds_apart:
             conflicts = dict.fromkeys(np.flatnonzero(narrower).tolist(), "one is a narrower term than the other")
         for p in np.flatnonzero((probability > 0.02) | (features["phrase"] > 0.6)).tolist():

@@ -15,12 +15,12 @@ from functools import cache
 from typing import Any
 
 import torch
-from ..data.tuples import checked_tuple
 from torch import Tensor
 from torch.nn import functional as F
 
 from ..data.acronyms import definitions, is_short_form, long_form
 from ..data.names import conflict, name_key, name_words
+from ..data.tuples import checked_tuple
 
 # %% ../../nbs/6_pipeline/06b_senses.ipynb #7378ed77
 class Corpus:
@@ -95,7 +95,7 @@ class Glossary:
 def without_definitions(phrase: str) -> str:
     """ "long short-term memory (LSTM) networks" -> "long short-term memory networks"."""
     for short, long in definitions(phrase) if "(" in phrase else ():
-        phrase = phrase.replace(f"({short})", " ").replace(f"{short} ({long})", long)
+        phrase = re.sub(rf"\( ?{re.escape(short)} ?\)|{re.escape(short)} ?\( ?({re.escape(long)}) ?\)", r" \1 ", phrase)
     return " ".join(phrase.split())
 
 
