@@ -49,6 +49,13 @@ class Dataset:
         """A hash of every text and annotation, and of how they are split."""
         return digest_of(self.splits)
 
+    def split(self, name: str) -> list[Extraction]:
+        """A split that must be there."""
+        if name not in self.splits:
+            hint = "; one document cannot be split" if name == "dev" and "train" in self.splits else ""
+            raise InputError(f"{self.name} has no {name} split, only {', '.join(self.splits)}{hint}")
+        return self.splits[name]
+
     def counts(self) -> dict[str, dict[str, int]]:
         """How much each split holds. Sentences are counted where the source marks them."""
         relations = "concept_relations" if self.schema.concept_level else "relations"

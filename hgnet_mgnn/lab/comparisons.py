@@ -97,6 +97,8 @@ def paired_differences(
     rows = []
     for metric in metrics:
         for setting in settings:
+            if data[setting] and runs[setting][metric].isna().all():
+                continue  # its runs have no such metric
             values = runs[setting][metric].dropna().astype(float)
             row = {"metric": metric, "setting": setting, "n": len(values), "mean": values.mean(), "sd": values.std()}
             row |= {"baseline": against[setting], "pairs": 0, "difference": np.nan, "low": np.nan, "high": np.nan}
