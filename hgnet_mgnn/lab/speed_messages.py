@@ -18,7 +18,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..hgnet.latent import LatentRelations, pair_mask, soft_edges
 from ..hgnet.messages import ThreeChannelLayer
-from .timing import best_seconds
+from .timing import best_seconds, comparison
 
 # %% ../../nbs/7_lab/12_speed_messages.ipynb #46c304d0
 def concatenated_logits(latent: LatentRelations, h: Tensor) -> Tensor:
@@ -69,16 +69,8 @@ def speed_messages(nodes: int = 256, dim: int = 256, repeats: int = 5) -> list[d
         slow, fast = partial(step, partial(concatenated_logits, latent), training), partial(step, latent, training)
         torch.testing.assert_close(fast(), slow(), rtol=1e-3, atol=1e-4)
         baseline_seconds, seconds = best_seconds(slow, repeats), best_seconds(fast, repeats)
-        baseline_bytes, own_bytes = peak_bytes(slow), peak_bytes(fast)
-        rows.append(
-            {
-                "work": f"Latent relations and messages{', with gradients' if training else ''}, {nodes} nodes",
-                "baseline": "Concatenated pairs",
-                "baseline_seconds": baseline_seconds,
-                "seconds": seconds,
-                "ratio": baseline_seconds / seconds,
-                "note": f"peak memory {own_bytes / 1e6:.1f} MB against {baseline_bytes / 1e6:.1f} MB "
-                f"({own_bytes / baseline_bytes:.0%})",
-            }
-        )
+        baseline, own = peak_bytes(slow), peak_bytes(fast)
+        work = f"Latent relations and messages{', with gradients' if training else ''}, {nodes} nodes"
+        note = f"peak memory {own / 1e6:.1f} MB against {baseline / 1e6:.1f} MB ({own / baseline:.0%})"
+        rows.append(comparison(work, "Concatenated pairs", baseline_seconds, seconds, note))
     return rows
