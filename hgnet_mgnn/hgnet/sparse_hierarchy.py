@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from .hierarchy import acyclicity_loss, at_least_float32
+from .hierarchy import acyclicity_loss, at_least_float32, without_autocast
 
 # %% ../../nbs/2_hgnet/03b_sparse_hierarchy.ipynb #0fe9c79c
 EPSILON = 1e-3  # lighter edges are dropped; the last section bounds what that loses
@@ -96,7 +96,7 @@ def estimate_acyclicity(
     back, mutual = _find(u * n + v, v * n + u)
     short = m[u == v].sum() + (m * m[back])[mutual].sum() / 2 + _triangle_sum(edges, m, n, cyclic=True) / 6
 
-    with torch.no_grad(), torch.autocast(m.device.type, enabled=False):
+    with torch.no_grad(), without_autocast(m):
         M = torch.sparse_coo_tensor(edges, m, (n, n), device=m.device, is_coalesced=True, check_invariants=False)
         z = torch.randint(2, (probes, n), generator=generator, device="cpu").to(m) * 2 - 1
         V, H = arnoldi(M, z, steps)
@@ -170,5 +170,5 @@ def pruning_bounds(edges: Tensor, weights: Tensor, n: int, epsilon: float = EPSI
     dropped = weights.abs() < epsilon
     acyclic = epsilon**2 * n * torch.minimum(rows.max(), columns.max()).exp()
     (a, b), row, column = edges[:, dropped], rows.sqrt(), columns.sqrt()
-    separation = weights[dropped].abs() @ (row[a] * row[b] + column[a] * column[b] + row[a] * column[b])
+    separation = (weights[dropped].abs() * (row[a] * row[b] + column[a] * column[b] + row[a] * column[b])).sum()
     return acyclic.where(dropped.any(), 0), separation

@@ -127,6 +127,8 @@ def score_taxonomy(gold: Taxonomy, scored: dict[Edge, float], abstraction: Seque
     result: dict[str, Any] = {
         stage: precision_recall_f1(set(gold.edges), edges) | structure_faults(edges) for stage, edges in stages.items()
     }
+    placed = {child for _, child in gold.edges}
+    result["placed"] = precision_recall_f1(set(gold.edges), {edge for edge in stages["after"] if edge[1] in placed})
     levels = depths_and_heights(gold.edges)
     scores, shallowness = [abstraction[node] for node in levels], [-depth for depth, _ in levels.values()]
     varies = len(set(scores)) > 1 and len(set(shallowness)) > 1
