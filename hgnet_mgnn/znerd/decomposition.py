@@ -9,12 +9,15 @@ __all__ = ['decompose', 'with_divergent']
 import torch
 from torch import Tensor
 
-# %% ../../nbs/1_znerd/01_decomposition.ipynb #23fb0f7f
+# %% ../../nbs/1_znerd/01_decomposition.ipynb #b1000dd0
 def decompose(embeddings: Tensor, first: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """Eq. 1-2: `[..., T, d]` to its sustaining and divergent parts, each `[..., T, d]`.
 
     Both are zero at position 0 and wherever `first` (`[..., T]`, bool) marks the start of a packed sequence.
     """
+    if embeddings.dtype == torch.float16:  # too narrow a range for a squared length
+        sustaining, divergent = decompose(embeddings.float(), first)
+        return sustaining.half(), divergent.half()
     previous = torch.cat([embeddings[..., :1, :], embeddings[..., :-1, :]], dim=-2)
     if first is not None:
         previous = torch.where(first[..., None], embeddings, previous)
@@ -23,7 +26,7 @@ def decompose(embeddings: Tensor, first: Tensor | None = None) -> tuple[Tensor, 
     sustaining = (change * previous).sum(-1, keepdim=True) / torch.where(energy > 0, energy, 1) * previous
     return sustaining, change - sustaining
 
-
-def with_divergent(embeddings: Tensor) -> Tensor:
+# %% ../../nbs/1_znerd/01_decomposition.ipynb #ab319427
+def with_divergent(embeddings: Tensor, first: Tensor | None = None) -> Tensor:
     """The input of the TCQK block, `[..., T, 2d]`: each embedding beside its divergent part."""
-    return torch.cat([embeddings, decompose(embeddings)[1]], dim=-1)
+    return torch.cat([embeddings, decompose(embeddings, first)[1]], dim=-1)

@@ -12,23 +12,25 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# %% ../../nbs/1_znerd/02_tcqk.ipynb #faa90f2a
+# %% ../../nbs/1_znerd/02_tcqk.ipynb #3458a50d
 def convolve(x: Tensor, kernel: Tensor, mask: Tensor) -> Tensor:
-    """Eq. 3: slide `kernel` (`[C, k]`, k odd, one filter a channel) along `x` (`[B, T, C]`). `mask` is `[B, T]`, true at real tokens."""
+    """Eq. 3: slide `kernel` (`[C, w]`, w odd) along `x` (`[B, T, C]`). `mask` (`[B, T]`) is true at real tokens."""
     x = x * mask[..., None]
     channels, width = kernel.shape
     # As an image of height 1 with its channels last, which needs no copy.
     out = F.conv2d(x.transpose(1, 2)[:, :, None], kernel[:, None, None], padding=(0, width // 2), groups=channels)
     return out[:, :, 0].transpose(1, 2)
 
-# %% ../../nbs/1_znerd/02_tcqk.ipynb #fc9a6d9f
+# %% ../../nbs/1_znerd/02_tcqk.ipynb #11a4166b
 class TCQKAttention(nn.Module):
     """Self-attention, `[B, T, dim]` to `[B, T, dim]`, with one group of heads for each kernel width."""
 
     def __init__(self, dim: int, heads: int = 8, widths: Sequence[int] = (1, 3, 5, 7)) -> None:
         super().__init__()
-        if dim % heads or heads % len(widths) or any(width % 2 == 0 for width in widths):
-            raise ValueError(f"TCQK needs odd widths, as many heads for each, and heads that divide {dim} channels")
+        if not widths or any(width < 1 or width % 2 == 0 for width in widths):
+            raise ValueError(f"TCQK needs odd, positive kernel widths, not {tuple(widths)}")
+        if heads < 1 or dim % heads or heads % len(widths):
+            raise ValueError(f"{heads} heads must divide {dim} channels and split evenly among {len(widths)} widths")
         self.heads, self.widths = heads, tuple(widths)
         self.query_key, self.value, self.out = nn.Linear(dim, 2 * dim), nn.Linear(dim, dim), nn.Linear(dim, dim)
         # For each group, the filters of its queries and of its keys. Each starts near the identity.
