@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SMALL_WORDS', 'GENERIC_HEADS', 'QUALIFIERS', 'singular', 'plain_word', 'written_words', 'name_words', 'name_key',
-           'name_marks', 'opposed', 'conflict']
+           'name_marks', 'opposed', 'conflict', 'differing_words', 'same_term']
 
 # %% ../../nbs/4_data/10_names.ipynb #810febb5
 import re
@@ -160,3 +160,40 @@ def conflict(a: Sequence[str], b: Sequence[str]) -> str | None:
             if opposed(x, y):
                 return f"'{x}' and '{y}' are opposed"
     return None
+
+# %% ../../nbs/4_data/10_names.ipynb #bbf00436
+_INTERCHANGEABLE = [{"method", "approach", "technique", "algorithm"}, {"task", "problem"}, {"dataset", "corpus"}]
+_ADJECTIVE = frozenset(["", "al", "ic", "ical", "ed", "d", "y", "ar"])
+
+
+def differing_words(a: Sequence[str], b: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words of each name that the other lacks, small words aside."""
+    return [w for w in a if w not in b and w not in SMALL_WORDS], [w for w in b if w not in a and w not in SMALL_WORDS]
+
+
+def _misspelt(x: str, y: str) -> bool:
+    """A letter doubled, or two neighbours swapped. A changed letter is no slip: adsorption is not absorption."""
+    if min(len(x), len(y)) < 6:
+        return False
+    n = len(commonprefix([x, y]))
+    swapped = x[:n] + x[n : n + 2][::-1] + x[n + 2 :] == y
+    return swapped or re.sub(r"(.)\1", r"\1", x) == re.sub(r"(.)\1", r"\1", y)
+
+
+def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False) -> bool:
+    """Whether b is the term a, reworded. `proper` says that a, the shorter, is a proper name such as MNIST."""
+    only_a, only_b = differing_words(a, b)
+    if not only_a and not only_b:  # "loss of hearing" is "hearing loss", but "text to image" is not "image to text"
+        in_order = [w for w in a if w not in SMALL_WORDS] == [w for w in b if w not in SMALL_WORDS]
+        linked = {*a} ^ {*b}
+        return "and" in {*a} & {*b} or linked <= {"a", "an", "the", "of", "and"} and (in_order or "of" in linked)
+    if not only_a:
+        empty_head = b[-1] in GENERIC_HEADS if proper else b[-1] in ("task", "problem") and len(a) > 1
+        return empty_head and tuple(b[:-1]) == tuple(a)
+    if len(only_a) != 1 or len(only_b) != 1 or len(a) != len(b) or a.index(only_a[0]) != b.index(only_b[0]):
+        return False
+    x, y = only_a[0], only_b[0]
+    if x == a[-1]:
+        return _misspelt(x, y) or (len(a) > 1 and any({x, y} <= group for group in _INTERCHANGEABLE))
+    stem = len(commonprefix([x, y]))
+    return _misspelt(x, y) or (stem >= 5 and {x[stem:], y[stem:]} <= _ADJECTIVE)

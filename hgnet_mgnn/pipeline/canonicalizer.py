@@ -96,7 +96,7 @@ class Canonicalizer:
         ordinary = ordinary_words(corpus)
         noun_pins, relation_pins = Pinning.of(self.pins, corpus)
         by_name = settings.nouns == "name"
-        spelled = spell_out(corpus, ordinary, self.embed) if by_name else corpus.nouns
+        spelled, shown = spell_out(corpus, ordinary, self.embed) if by_name else (corpus.nouns, corpus.nouns)
         nouns = noun_pins.group(spelled, lambda phrase: name_words(phrase, ordinary), by_name)
         phrases = [row.relation for row in corpus.tuples]
         if not merge_relations:
@@ -111,7 +111,7 @@ class Canonicalizer:
             bar.update()
             if by_name:
                 evidence = NounEvidence(
-                    corpus, nouns, graph, self.prototypes - self.prototypes.mean(0), ordinary is not None
+                    corpus, nouns, graph, self.prototypes - self.prototypes.mean(0), ordinary, self.embed
                 )
                 layer = merge_names(evidence, constraints, *shared)
             else:
@@ -122,7 +122,9 @@ class Canonicalizer:
             clusters = np.append(layer.clusters, -1)[nouns.of]
             if evidence and settings.split_names and settings.context:
                 share_out(clusters, layer.clusters, evidence, graph, constraints, settings)
-            result = MergeResult(rows, corpus, settings, nouns, relations, layer, evidence, constraints, clusters)
+            result = MergeResult(
+                rows, corpus, settings, shown, nouns, relations, layer, evidence, constraints, clusters
+            )
             bar.update()
             if merge_relations and relations.names:
                 words, result.relation_constraints = relations.words, relation_pins.constraints(relations)

@@ -7,7 +7,7 @@ __all__ = ['best_spelling', 'cluster_label', 'named_clusters', 'Explanation', 'M
 
 # %% ../../nbs/6_pipeline/06h_merge_results.ipynb #22807e0e
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from ..data.files import InputError
-from ..data.names import GENERIC_HEADS, name_key, singular
+from ..data.names import GENERIC_HEADS, SMALL_WORDS, name_key, singular
 from ..mgnn.layers import link_weight
 from ..mgnn.metagraph import canonical_weight, meta_terms
 from .merge_settings import MergeSettings
@@ -40,27 +40,39 @@ def best_spelling(spellings: Counter[str]) -> str:
     return min(spellings, key=rank)
 
 
-def cluster_label(nodes: Nodes, members: Sequence[int], fullest: bool) -> str:
-    spellings: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-    for node in members:
-        spellings[nodes.words[node]] += nodes.spellings[node]
+def cluster_label(spellings: dict[tuple[str, ...], Counter[str]], fullest: bool) -> str:
+    """The label of a cluster, given the spellings of each of its names."""
     names = sorted(spellings, key=lambda words: (-spellings[words].total(), -len(words), words))
     best = names[0]
     for name in names[1:] if fullest else ():
-        extends = set(best) < set(name) and not set(name) - set(best) <= GENERIC_HEADS
-        spells_out = len(best) == 1 < len(name) and len(best[0]) <= 6 and best[0][0].lower() == name[0][0]
+        extends = set(best) < set(name) and not set(name) - set(best) <= {
+            *GENERIC_HEADS,
+            "task",
+            "problem",
+            *SMALL_WORDS,
+        }
+        spells_out = (
+            len(best) == 1 < len(name)
+            and len(best[0]) <= 6
+            and best[0][0].lower() == name[0][0]
+            and best[0] not in name
+        )
         if (extends or spells_out) and (len(best) == 1 or 2 * spellings[name].total() >= spellings[names[0]].total()):
             best = name
     return best_spelling(spellings[best])
 
 
-def named_clusters(nodes: Nodes, clusters: np.ndarray, prefix: str, fullest: bool) -> list[tuple[str, str]]:
-    """The id and the label of each cluster. Ids are numbered in the order of the labels."""
-    members = defaultdict(list)
-    for node, cluster in enumerate(clusters.tolist()):
-        members[cluster].append(node)
-    labels = [cluster_label(nodes, members[cluster], fullest) for cluster in range(len(members))]
-    place = {cluster: i for i, cluster in enumerate(sorted(members, key=lambda cluster: labels[cluster].casefold()))}
+def named_clusters(
+    nodes: Nodes, shown: Sequence[str], documents: Iterable[Hashable], clusters: np.ndarray, prefix: str
+) -> list[tuple[str, str]]:
+    """The id and the label of each cluster. A spelling counts once in a document. Ids follow the order of the labels."""
+    used = Counter((node, phrase) for node, phrase, _ in set(zip(nodes.of.tolist(), shown, documents, strict=True)))
+    members: dict[int, dict[tuple[str, ...], Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for (node, phrase), count in used.items():
+        if node >= 0:
+            members[clusters[node]][nodes.words[node]][phrase] += count
+    labels = [cluster_label(members[cluster], fullest=prefix == "n") for cluster in range(len(members))]
+    place = {cluster: i for i, cluster in enumerate(sorted(range(len(labels)), key=lambda i: labels[i].casefold()))}
     return [(f"{prefix}{place[cluster]}", label) for cluster, label in enumerate(labels)]
 
 # %% ../../nbs/6_pipeline/06h_merge_results.ipynb #c2f1a346
@@ -97,6 +109,7 @@ class MergeResult:
     given: Sequence[dict[str, Any]]
     corpus: Corpus
     settings: MergeSettings
+    shown: list[str]  # each noun as a label would write it
     nouns: Nodes
     relations: Nodes
     noun_layer: MergedLayer
@@ -109,8 +122,10 @@ class MergeResult:
     def rows(self) -> list[dict[str, Any]]:
         """Copies of the given rows with ids and labels, which are None where a row has no such phrase."""
         clusters = self.relation_layer.clusters if self.relation_layer else np.arange(len(self.relations.names))
-        nouns = [*named_clusters(self.nouns, self.noun_layer.clusters, "n", True), (None, None)]
-        relations = [*named_clusters(self.relations, clusters, "r", False), (None, None)]
+        documents = [row.document or t for t, row in enumerate(self.corpus.tuples)]
+        twice, phrases = (name for name in documents for _ in range(2)), [row.relation for row in self.corpus.tuples]
+        nouns = [*named_clusters(self.nouns, self.shown, twice, self.noun_layer.clusters, "n"), (None, None)]
+        relations = [*named_clusters(self.relations, phrases, documents, clusters, "r"), (None, None)]
         columns = self.noun_clusters[0::2], np.append(clusters, -1)[self.relations.of], self.noun_clusters[1::2]
         rows = [dict(row) for row in self.given]
         for i, s, r, o in zip(self.corpus.order, *(column.tolist() for column in columns), strict=True):

@@ -46,7 +46,7 @@ class MergeSettings(BaseModel):
     paraphrase: NonNegativeFloat = 0.0  # log-odds added when two nouns fill one place in near-identical sentences
     caution: float = 1.0  # log-odds taken where a wrong merge costs most: no word in common, or both names frequent
     term_caution: float = 1.5  # log-odds taken from each pair of common nouns or technical terms
-    kinds_apart: bool = True  # never merge a term with a longer one that contains it
+    strict_terms: bool = True  # two terms merge only if every word in which they differ is accounted for
     split_names: bool = True  # let context share out a short name among several fuller ones
     candidates: int = Field(6, ge=1, le=1000)  # nearest neighbours by Φ, and as many by Ψ
     exact_search: bool = False

@@ -130,11 +130,14 @@ def choose_senses(
 
 def spell_out(
     corpus: Corpus, ordinary: set[str] | None, encode: Callable[[Sequence[str]], Tensor], floor: float = 0.1
-) -> list[str]:
-    """`corpus.nouns` with every acronym whose meaning is known replaced by its long form."""
+) -> tuple[list[str], list[str]]:
+    """`corpus.nouns` with every acronym whose meaning is known replaced by its long form.
+
+    The second list is for labels. It spells out only the acronyms that stand alone, so Faster R-CNN stays as it is.
+    """
     glossary = Glossary(corpus)
     if not glossary.senses:
-        return corpus.nouns
+        return corpus.nouns, corpus.nouns
     plain = {noun: without_definitions(noun) for noun in set(corpus.nouns)}
     found = {noun: glossary.find(plain[noun], ordinary) for noun in plain if noun}
     scopes: dict[tuple[int, str], str] = {}
@@ -150,8 +153,11 @@ def spell_out(
             scopes[i, key] = scope
     senses = glossary.local | choose_senses(glossary, contexts, encode, floor)
     spelled = [plain[noun] for noun in corpus.nouns]
+    shown = spelled.copy()
     for i, noun in enumerate(corpus.nouns):
         for start, end, key in reversed(found.get(noun, ())):
             if sense := senses.get((key, scopes[i, key])):
                 spelled[i] = spelled[i][:start] + sense.name + spelled[i][end:]
-    return spelled
+                if end - start == len(plain[noun]):
+                    shown[i] = sense.name
+    return spelled, shown

@@ -16,8 +16,8 @@ from .merged_layers import Constraints
 from .noun_evidence import NounEvidence, incidence
 
 # %% ../../nbs/6_pipeline/06i_short_names.ipynb #be6215cb
-CONTEXT_WEIGHTS = (8.0, 6.0, 20.0)  # log-odds for each unit of the sentence, relation and partner terms
-MARGIN = 4.0  # the lead that a rival needs
+CONTEXT_WEIGHTS = (4.0, 3.0, 10.0)  # log-odds for each unit of the sentence, relation and partner terms
+MARGIN = 2.0  # the lead that a rival needs
 
 
 def rival_names(
@@ -26,11 +26,13 @@ def rival_names(
     """[n, n]: the probability of each fuller name, for the short names that could mean two clusters or more."""
     n, wording = len(clusters), evidence.wording
     pairs = np.unique(np.hstack([wording.parts, wording.initials]), axis=1)
-    probability = evidence.judge(pairs, evidence.features(pairs, evidence.terms(pairs)), settings).probability
+    features = evidence.features(pairs, evidence.terms(pairs))
+    probability = evidence.judge(pairs, features, settings).probability
     free = np.bincount(known.groups, minlength=n)[known.groups] == 1
     free[known.apart] = False
-    abbreviated = wording.lengths[pairs[0]] < wording.lengths[pairs[1]]
-    likely = (probability > 0.01) & free[pairs[0]] & abbreviated
+    shortened = (features["part"] & (features["person"] > 0.5)) | features["initials"]
+    at_home = clusters[pairs[0]] == clusters[pairs[1]]
+    likely = (probability > 0.01) & free[pairs[0]] & (shortened | at_home)
     short, full = pairs[:, likely]
     torn = (incidence(short, clusters[full], (n, n)).getnnz(axis=1) > 1)[short]
     return sparse.csr_array((probability[likely][torn], (short[torn], full[torn])), (n, n))
