@@ -125,6 +125,29 @@ def test_pubtator_pairs_mentions_within_a_sentence_only(tmp_path):
     assert concept_ids("D007859|D008569") == ["D007859", "D008569"] and concept_ids("p|SUB|G|1|R") == ["p|SUB|G|1|R"]
 
 
+@pytest.mark.parametrize(
+    ("clean", "saved"),
+    [
+        ({"a.json": DYGIE}, {"a.json": json.dumps([DYGIE], indent=2)}),
+        ({"a.json": DYGIE}, {"a.JSONL": "\ufeff" + json.dumps(DYGIE, indent=2)}),
+        ({"a.pubtator": PUBTATOR}, {"a.txt": PUBTATOR.replace("\n", "  \r\n")}),
+        (
+            {"a.txt": TEXT, "a.ann": BRAT},
+            {"a.txt": TEXT.replace(" are", "\r\nare"), "a.ann": BRAT.replace("\t", " ").replace("\n", "\r\n")},
+        ),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, clean, saved):
+    [expected], [found] = read_annotations(write(tmp_path / "a", clean)), read_annotations(write(tmp_path / "b", saved))
+    assert (found["entities"], found["relations"]) == (expected["entities"], expected["relations"])
+
+
+def test_a_taxonomy_file_as_typed(tmp_path):
+    write(tmp_path, {"a.tsv": "Child\tParent\r\nlife science\tscience\r\n\r\necology\tLife\xa0Science \r\n"})
+    taxonomy = load_taxonomy(tmp_path / "a.tsv")
+    assert (taxonomy.concepts, taxonomy.edges) == (["ecology", "life science", "science"], [(2, 1), (1, 0)])
+
+
 def test_sphere_offsets_are_repaired_or_counted(tmp_path, caplog):
     names = [("Kernel (Operating Systems)", [2, 9]), ("Central Processing Unit", [19, 22]), ("Cache", [5, 9])]
     line = {

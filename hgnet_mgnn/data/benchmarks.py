@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from .annotations import read_brat, read_json_annotations, read_pubtator
 from .fetching import fetch
@@ -144,7 +145,7 @@ def split_by_document(records: list[Extraction], seed: int = 0) -> tuple[list[Ex
     groups = UnionFind()
     for record in records:
         groups.union(("id", record["id"]), ("text", record["text"]))
-    keys = {}
+    keys: dict[tuple[str, str], str] = {}
     for group in groups.to_sets():
         keys |= dict.fromkeys(group, digest_of([seed, min(text for kind, text in group if kind == "text")]))
     order = sorted(set(keys.values()))
@@ -154,7 +155,7 @@ def split_by_document(records: list[Extraction], seed: int = 0) -> tuple[list[Ex
 
 # %% ../../nbs/4_data/13_benchmarks.ipynb #dd9b2231
 def _plain(name: str) -> str:
-    return re.sub(r"[-_\s]", "", name).casefold()
+    return re.sub(r"(?<=\w)[-_\s]+(?=\w)|\.$", "", normalize("NFKC", name)).casefold()
 
 
 def _annotations(record: Extraction) -> dict[str, list[dict[str, Any]]]:

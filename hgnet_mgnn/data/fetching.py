@@ -30,16 +30,13 @@ def data_folder() -> Path:
 # %% ../../nbs/4_data/11_fetching.ipynb #056d0b73
 def content_hash(path: Path, kind: str) -> str:
     """`kind:digest` of a file, or of a folder of brat files."""
-    if kind == "git":
-        digest = hashlib.sha1(b"blob %d\0" % path.stat().st_size + path.read_bytes())
-    elif kind == "brat":
+    if kind == "brat":
         files = sorted([*path.glob("[!.]*.ann"), *path.glob("[!.]*.txt")], key=lambda file: file.name)
-        digest = hashlib.sha256(
-            b"".join(file.name.encode() + b"\0" + hashlib.sha256(file.read_bytes()).digest() for file in files)
-        )
+        content = b"".join(file.name.encode() + b"\0" + hashlib.sha256(file.read_bytes()).digest() for file in files)
     else:
-        digest = hashlib.new(kind, path.read_bytes())
-    return f"{kind}:{digest.hexdigest()}"
+        content = (b"blob %d\0" % path.stat().st_size if kind == "git" else b"") + path.read_bytes()
+    algorithm = {"git": "sha1", "brat": "sha256"}.get(kind, kind)
+    return f"{kind}:{hashlib.new(algorithm, content, usedforsecurity=False).hexdigest()}"
 
 
 def _unpack_brat(archive: Path) -> Path:
@@ -76,7 +73,7 @@ def _download(url: str, hashes: list[str], target: Path) -> None:
 
 
 def fetch(name: str) -> Path:
-    """The checked local copy of a file in `DOWNLOADS`, such as `scierc/test.json`, downloaded if it is not there yet."""
+    """The checked local copy of a file in `DOWNLOADS`, such as `scierc/test.json`, downloaded on first use."""
     target, url, hashes = data_folder() / name, DOWNLOADS[name]["url"], DOWNLOADS[name]["hashes"]
     try:
         if not target.exists():

@@ -59,7 +59,7 @@ def _combo_row(line: dict[str, Any]) -> dict[str, Any]:
 
 
 def _biored_rows(split: str) -> list[dict[str, Any]]:
-    """Each mention that has exactly one concept id, with its sentence. Its type is part of the gold, so it is no input."""
+    """Each mention that has exactly one concept id, with its sentence. Its type is gold, so it is no input."""
     rows = []
     for record in read_pubtator(fetch(OPEN_KBS["biored"][split])):
         sentences = split_sentences(record["text"])

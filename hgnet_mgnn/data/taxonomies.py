@@ -57,10 +57,15 @@ def _read_sphere(name: str, path: Path) -> Taxonomy:
 
 def _read_texeval(name: str, path: Path) -> Taxonomy:
     pairs = []
+    spellings: dict[str, str] = {}
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        cells = [cell.strip() for cell in line.strip().split("\t")]
+        cells = [" ".join(cell.split()) for cell in line.strip().split("\t")]
         if len(cells) in (2, 3) and all(cells):
-            pairs.append((cells[-1], cells[-2]))
+            child, parent = (spellings.setdefault(cell.casefold(), cell) for cell in cells[-2:])
+            if (child.lower(), parent.lower()) == ("parent", "child"):
+                raise InputError(f"{path}, line {number}: the child must come before its parent")
+            if (child.lower(), parent.lower()) not in (("child", "parent"), ("hyponym", "hypernym")):
+                pairs.append((parent, child))
         elif any(cells):
             raise InputError(f"{path}, line {number}: expected a child, a tab and its parent")
     if not pairs:

@@ -35,7 +35,7 @@ def _check_workers(client: Any, address: str) -> None:
 
 @contextmanager
 def connect(address: str, timeout: float = 10) -> Iterator[Any]:
-    """A `distributed.Client` of the scheduler at `tcp://host:port`, or in a file from `dask scheduler --scheduler-file`."""
+    """A `distributed.Client` of the scheduler at `tcp://host:port`, or of the one in a `.json` scheduler file."""
     try:
         from distributed import Client
     except ImportError:

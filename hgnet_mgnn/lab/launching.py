@@ -126,7 +126,8 @@ def _run_notebook(
 
     with tempfile.TemporaryDirectory() as folder:
         # Unix sockets cannot race for a port, and no other user of the machine can reach them.
-        sockets = {"transport": "ipc", "ip": f"{folder}/kernel"} if os.name == "posix" else {"ip": "127.0.0.1"}
+        usable = os.name == "posix" and len(os.fsencode(folder)) < 90  # a socket's path has about 100 bytes at most
+        sockets = {"transport": "ipc", "ip": f"{folder}/kernel"} if usable else {"ip": "127.0.0.1"}
         papermill.execute_notebook(
             notebook,
             target,
@@ -235,9 +236,12 @@ def run_experiment(
     processes: int = 1,
     echo: bool = False,
 ) -> dict[str, Any]:
-    """Check the parameters, run the notebook into `folder`, and return its `result.json`. `echo` shows what it prints."""
+    """Check the parameters, run the notebook into `folder`, and return its result. `echo` shows what it prints."""
     experiment, folder = Experiment(name), Path(folder)
     settings = experiment.configure(parameters or {}).model_dump(mode="json")
+    given = {key: settings[key] for key in parameters or {}}
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise InputError("hgnet run starts its own processes: leave out the launcher and give --processes")
     try:
         with lock_folder(folder).acquire(timeout=0):
             if old := read_result(folder):
@@ -245,7 +249,6 @@ def run_experiment(
                 if changed or not (folder / experiment.path.name).exists() and old["experiment"] != experiment.name:
                     other = f"{changed[0]} = {old['configuration'][changed[0]]}" if changed else old["experiment"]
                     raise InputError(f"{folder} holds a finished run with {other}; choose another folder or delete it")
-            given = {key: settings[key] for key in parameters or {}}
             return execute(experiment.path, folder, given, processes, echo=echo)
     except Timeout:
         raise InputError(f"{folder}: another run is writing here") from None

@@ -34,7 +34,7 @@ def precision_recall_f1(gold: set[Item], predicted: set[Item]) -> dict[str, floa
 
 # %% ../../nbs/7_lab/01_metrics.ipynb #ca28b7a7
 def relation_items(kind: str, head: Any, tail: Any, symmetric: bool, twice: bool = False) -> set[Item]:
-    """Eq. S3: the items that one relation stands for. A symmetric one is put in order, or with `twice` goes both ways."""
+    """Eq. S3: the items of one relation. A symmetric one is put in order, or with `twice` goes both ways."""
     if not symmetric:
         return {(kind, head, tail)}
     return {(kind, head, tail), (kind, tail, head)} if twice else {(kind, min(head, tail), max(head, tail))}

@@ -139,7 +139,7 @@ def _commit() -> str | None:
 
 
 def _join_processes() -> None:
-    """Form the process group, which `accelerate.Accelerator` then takes up. A file needs no port, so runs never clash."""
+    """Form the process group, which an `Accelerator` then takes up. A file needs no port, so runs never clash."""
     import torch
 
     if not torch.distributed.is_initialized():
@@ -188,7 +188,7 @@ class Run:
         }
 
     def finish(self, metrics: Mapping[str, Any], **details: Any) -> None:
-        """Write `result.json`. `metrics` holds numbers, nested as you like; a sweep compares them by their dotted names."""
+        """Write `result.json`. `metrics` holds numbers, nested as you like; a sweep compares them by dotted name."""
         result = {
             "format_version": FORMAT_VERSION,
             "experiment": self.experiment,

@@ -76,7 +76,8 @@ def _expand(sweep: SweepFile) -> Iterator[tuple[str, list[str], dict[str, Any]]]
     """Each run's name, the parameters that tell its setting from the others, and all of its parameters."""
     shared = (read_preset(sweep.preset) if sweep.preset else {}) | sweep.parameters
     # Seeds vary slowest, so that a sweep that is cut short has every setting for its first seeds.
-    for seed, entry, values in product(sweep.seeds or [None], sweep.runs, product(*sweep.grid.values())):
+    seeds: list[int | None] = [*sweep.seeds] or [None]
+    for seed, entry, values in product(seeds, sweep.runs, product(*sweep.grid.values())):
         own = {key: value for key, value in entry.items() if key != "name"}
         shown = [key for key in (*(() if entry.get("name") else own), *sweep.grid) if key != "seed"]
         varied = own | dict(zip(sweep.grid, values, strict=True)) | ({} if seed is None else {"seed": seed})

@@ -18,12 +18,12 @@ from typing import Any
 from uuid import uuid4
 
 import pandas as pd
-from .comparisons import ERROR, MANIFEST, sweep_table, write_csv
 from joblib import cpu_count
 from tqdm import tqdm
 
 from ..data.files import InputError, write_json, write_text
 from .cluster import connect
+from .comparisons import ERROR, MANIFEST, sweep_table, write_csv
 from .launching import Experiment, execute, lock_folder
 from .runs import read_result, read_versioned
 from .sweep_files import Plan, PlannedRun
@@ -120,7 +120,7 @@ def _on_cluster(plan: Plan, runs: list[PlannedRun], client: Any) -> Outcomes:
 def run_sweep(
     plan: Plan, scheduler: str | None = None, jobs: int | None = None, progress: bool = False
 ) -> pd.DataFrame:
-    """Run what is not finished, carrying on past failures. Returns a row for each run, also written to `results.csv`."""
+    """Run what is not finished, past any failure. Returns a row for each run, also written to `results.csv`."""
     if scheduler is not None and jobs:
         raise InputError("--jobs is for local runs; on a cluster each worker thread takes one run")
     if (plan.folder / MANIFEST).exists():
