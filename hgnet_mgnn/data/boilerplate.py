@@ -14,28 +14,16 @@ from itertools import accumulate
 Span = tuple[int, int]
 
 _YEAR = r"(?:19|20)\d\d"
-_OPENING = re.compile(
-    rf"(?:Crown\s+)?(?:Copyright|COPYRIGHT)\s*:?\s*(?:[©Ⓒⓒ]|\([cC]\)|{_YEAR}\b)|[©Ⓒⓒ]"
+_OPENING = re.compile(  # each choice starts with a plain character, which lets `re` skip ahead
+    rf"C(?:rown\s+[Cc]opyright|opyright|OPYRIGHT)\s*+:?\s*+(?:[©Ⓒⓒ]|\([cC]\)|{_YEAR}\b)|©|Ⓒ|ⓒ"
     rf"|\([cC]\)\s*(?:{_YEAR}\b(?!\s+(?!by\s+the)[a-z])|The\s+Authors?\b|(?:[A-Z][\w.&]*,?\s+){{1,6}}\(?{_YEAR}\b)"
     r"|This\s+article\s+is\s+protected\s+by\s+copyright|All\s+[Rr]ights\s+[Rr]eserved"
     r"|Published\s+by\s+(?:Elsevier|Oxford|Springer|Wiley|John\s+Wiley|AIP|BMJ|Informa|Wolters)"
     r"|\((?:APA\s+)?Psyc(?:INFO|Info)\s+Database\s+Record|This\s+is\s+an\s+[Oo]pen[\s-]+[Aa]ccess\s+article"
     r"|Permission\s+to\s+make\s+digital\s+or\s+hard\s+copies|Authorized\s+licensed\s+use\s+limited\s+to"
 )
-_HINTS = (
-    "©",
-    "Ⓒ",
-    "ⓒ",
-    "(c)",
-    "(C)",
-    "opyright",
-    "OPYRIGHT",
-    "eserved",
-    "Published",
-    "Psyc",
-    "ccess",
-    "Permission",
-    "Authorized",
+_DATED = re.compile(
+    rf"(?:Copyright\s*)?[©Ⓒⓒ]\s*{_YEAR}\b|\([cC]\)\s*{_YEAR}\s+(?:Elsevier|Published|IEEE|Wiley|Springer)"
 )
 _SENTENCE = re.compile(r"[\s\S]{1,400}?(?:[.!?]\)?(?=\s|\Z)|(?=\n[^\S\n]*\n)|\s*\Z)")
 _LEGAL = re.compile(
@@ -43,8 +31,8 @@ _LEGAL = re.compile(
     r"|under\s+(?:the\s+terms|licen[cs]e)|permissions?\b|re-?use\s+permitted|commercial\s+re-?use|trading\s+as|part\s+of\s+springer"
     r"|public\s+domain|copyright\s+(?:is\s+)?held|to\s+copy\s+otherwise|abstracting\s+with|their\s+employer|restrictions\s+apply"
 )
-_OWN_WORD = re.compile(
-    r"(?<!\S)(?!(?:and|the|for|all|von|van|der|des|del|und|authors?|plc|ltd|inc)\b)[a-z]{3,}\b|\bWe\s"
+_OWN_WORD = re.compile(  # a word that is no part of a name, or a letter of a script without capitals
+    r"(?<!\S)(?!(?:and|the|for|all|von|van|der|des|del|und|authors?|plc|ltd|inc)\b)[a-zа-яα-ω]{3,}\b|\bWe\s|[\u0590-\u1fff\u3040-\ud7af]"
 )
 
 
@@ -55,7 +43,12 @@ def _notice_end(text: str, opening: re.Match[str]) -> int:
         if re.match(r"[^\S\n]*\n[^\S\n]*\n", words):
             break
         own = _OWN_WORD.findall(words)
-        if own and not _LEGAL.search(words) and not (first and len(own) < 3 and sentence.end() == len(text)):
+        is_name = not own and (first or len(words.split()) <= 12)
+        if not (
+            is_name
+            or _LEGAL.search(words)
+            or (first and len(own) < 3 and sentence.end() == len(text) and "We " not in words)
+        ):
             # "© 2019 IEEE Deep networks are…": the notice has no full stop, so only its line or its year is sure.
             sure = re.match(r"[^\n]{0,100}(?=\n)", words) if first else None
             if first and (not sure or _OWN_WORD.search(sure[0])):
@@ -71,15 +64,13 @@ def _notice_end(text: str, opening: re.Match[str]) -> int:
 def copyright_notices(text: str) -> list[Span]:
     """Where a publisher's copyright and licence statements stand."""
     spans: list[Span] = []
-    if any(hint in text for hint in _HINTS):
-        position = 0
-        while opening := _OPENING.search(text, position):
-            position = opening.end()
-            before = text[max(opening.start() - 20, 0) : opening.start()].rstrip(" \t\xa0")
-            dated = re.match(rf"[©Ⓒⓒ]\s*{_YEAR}\b", text[opening.start() : opening.start() + 9])
-            if dated or not before or before[-1] in '.!?)]"”\n\r':
-                position = _notice_end(text, opening)
-                spans.append((opening.start(), position))
+    position = 0
+    while opening := _OPENING.search(text, position):
+        position = opening.end()
+        before = text[max(opening.start() - 20, 0) : opening.start()].rstrip(" \t\xa0")
+        if not before or before[-1] in '.!?)]"”\n\r' or _DATED.match(text, opening.start()):
+            position = _notice_end(text, opening)
+            spans.append((opening.start(), position))
     return spans
 
 # %% ../../nbs/4_data/06a_boilerplate.ipynb #88e38107

@@ -36,7 +36,9 @@ class Record:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold())))
+    if not text.isascii():
+        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.findall(r"[^\W_]+", text.casefold())
 
 
 def _overlap(first: list[str], second: list[str], n: int) -> float:

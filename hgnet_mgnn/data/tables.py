@@ -89,7 +89,8 @@ def _under_header(rows: Iterator[tuple[str, list[str]]], columns: Columns, compl
         if keys.count(keys[position]) > 1:
             raise InputError(f"{place}: two columns are called {names[position]}; rename one")
         names[position] = field
-    names = [name if name not in names[:i] and name else f"column {i + 1}" for i, name in enumerate(names)]
+    first = {name: i for i, name in reversed(list(enumerate(names)))}
+    names = [name if name and first[name] == i else f"column {i + 1}" for i, name in enumerate(names)]
     table = []
     for place, row in rows:
         # Joined exports repeat their header, and a table that was pasted from a page ends in a code fence.

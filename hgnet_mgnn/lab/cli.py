@@ -12,7 +12,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -118,7 +118,15 @@ def _executor(scheduler: str | None) -> Iterator[Executor | None]:
     from hgnet_mgnn.lab.cluster import connect
 
     with connect(scheduler) as client:
-        yield client.get_executor(pure=False)
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker:
+            raise InputError(f"the workers of {scheduler} keep dying; give each at least 1 GB of memory") from None
+        except (CancelledError, ClosedClientError):
+            raise InputError(f"lost the scheduler at {scheduler}; run the command again when it is back") from None
 
 
 def _extract(
@@ -185,7 +193,6 @@ def build(
     check_folder(output)
     extractions, types = _extract(documents, output / CACHE_FOLDER, schema, model, scheduler, device, progress)
     from hgnet_mgnn.pipeline.canonicalizer import Canonicalizer
-
     from hgnet_mgnn.pipeline.merging import graph_from_extractions
 
     graph = graph_from_extractions(extractions, types, Canonicalizer(device=device), progress)
@@ -233,10 +240,6 @@ def export(
     from hgnet_mgnn.graph.model import load_graph
 
     graph = load_graph(folder)
-    if output.is_file() and any(
-        path.is_file() and path.samefile(output) for path in (folder, folder / "graph.json", folder / "graph.html")
-    ):
-        raise InputError(f"{output}: this is the graph itself; choose another output")
     export_graph(graph, format, output)
     print(f"Wrote {output}: {graph.summary()}.")
 
