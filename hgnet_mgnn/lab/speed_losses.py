@@ -20,7 +20,7 @@ from hgnet_mgnn.hgnet.sparse_hierarchy import (
     sparse_separation_loss,
     strong_components,
 )
-from .timing import best_seconds
+from .timing import best_seconds, comparison
 
 # %% ../../nbs/7_lab/03_speed_losses.ipynb #03b71439
 def _measure(losses: Callable[[Tensor], list[Tensor]], x: Tensor, repeats: int) -> tuple[float, list[float], Tensor]:
@@ -32,11 +32,6 @@ def _measure(losses: Callable[[Tensor], list[Tensor]], x: Tensor, repeats: int) 
         last["gradient"] = torch.autograd.grad(last["values"].sum(), x)[0]
 
     return best_seconds(run, repeats), last["values"].tolist(), last["gradient"]
-
-
-def _row(work: str, baseline: str, baseline_seconds: float, seconds: float, note: str) -> dict[str, Any]:
-    times = {"baseline_seconds": baseline_seconds, "seconds": seconds, "ratio": baseline_seconds / seconds}
-    return {"work": work, "baseline": baseline, **times, "note": note}
 
 
 def _relative_error(got: Tensor, wanted: Tensor) -> float:
@@ -51,8 +46,11 @@ def acyclicity_speed(sizes: Iterable[int] = (256, 1024), repeats: int = 3) -> li
         A = torch.rand(n, n, generator=torch.Generator().manual_seed(0)) * (6 / n) ** 0.5
         slow, (wanted,), slope = _measure(lambda A: [(torch.matrix_exp(A * A).diagonal() - 1).sum()], A, repeats)
         fast, (got,), gradient = _measure(lambda A: [acyclicity_loss(A)], A, repeats)
-        note = f"loss {got:.4f} against {wanted:.4f}; relative error of the gradient {_relative_error(gradient, slope):.0e}"
-        rows.append(_row(f"Acyclicity loss and gradient, {n:,} nodes", "autograd through matrix_exp", slow, fast, note))
+        error = _relative_error(gradient, slope)
+        note = f"loss {got:.4f} against {wanted:.4f}; relative error of the gradient {error:.0e}"
+        rows.append(
+            comparison(f"Acyclicity loss and gradient, {n:,} nodes", "autograd through matrix_exp", slow, fast, note)
+        )
     return rows
 
 # %% ../../nbs/7_lab/03_speed_losses.ipynb #abdb7b62
@@ -82,13 +80,16 @@ def _sparse_row(n: int, repeats: int, epsilon: float = EPSILON) -> dict[str, Any
     A = torch.zeros(n, n).index_put(tuple(edges), weights)
     slow, wanted, slope = _measure(lambda A: [acyclicity_loss(A), separation_loss(A)], A, 1)
     bounds, kept = pruning_bounds(edges, weights, n, epsilon), weights >= epsilon
+    error = _relative_error(gradient[kept], slope[tuple(edges[:, kept])])
     note = (
         f"{len(weights):,} edges, largest component {int(strong_components(edges[:, kept], n).bincount().max()):,}; "
         f"Eq. 7 {got[0]:.3f} against {wanted[0]:.3f}, Eq. 8 {got[1]:.3f} against {wanted[1]:.3f} "
         f"(dropping edges below {epsilon:g} can lose {bounds[0]:.2g} and {bounds[1]:.2g}); "
-        f"relative error of the gradient on kept edges {_relative_error(gradient[kept], slope[tuple(edges[:, kept])]):.1%}"
+        f"relative error of the gradient on kept edges {error:.1%}"
     )
-    return _row(f"Both hierarchy losses and gradients, {n:,} nodes, sparse", "dense, closed form", slow, fast, note)
+    return comparison(
+        f"Both hierarchy losses and gradients, {n:,} nodes, sparse", "dense, closed form", slow, fast, note
+    )
 
 
 def sparse_speed(sizes: Iterable[int] = (8000,), repeats: int = 3) -> list[dict[str, Any]]:
