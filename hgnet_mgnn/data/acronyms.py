@@ -43,7 +43,9 @@ def long_form(short: str, before: str) -> str | None:
         return ends_well and all(letter in remaining for letter in letters)
 
     for start in (*filter(by_initials, starts), *filter(by_letters, starts)):
-        found = " ".join(before[parts[start].start() :].split())
+        end = before[parts[start].start() :]
+        prefix = re.search(r"[^\W_]+-$", before[: parts[start].start()])  # the Multi- of "Multi-modal LLM (MLLM)"
+        found = " ".join((prefix[0] + end if prefix and prefix[0][0].lower() == letters[0] else end).split())
         if len(found) > len(short) + 2 and stem not in _PART.findall(found):
             return found
     return None

@@ -6,6 +6,7 @@
 __all__ = ['ASSETS', 'InputError', 'read_text', 'read_jsonl', 'atomic_path', 'write_text', 'write_json', 'write_jsonl']
 
 # %% ../../nbs/4_data/01_files.ipynb #f5aef738
+import io
 import json
 import os
 import uuid
@@ -36,7 +37,7 @@ def read_text(path: str | Path) -> str:
 
 def read_jsonl(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object of a JSON lines file with its line number. Blank lines are passed over."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         if not line.strip():
             continue
         try:

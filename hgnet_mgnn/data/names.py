@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SMALL_WORDS', 'GENERIC_HEADS', 'QUALIFIERS', 'singular', 'plain_word', 'written_words', 'name_words', 'name_key',
-           'name_marks', 'opposed', 'conflict', 'differing_words', 'same_term']
+           'name_marks', 'opposed', 'conflict', 'rough_key', 'same_term']
 
 # %% ../../nbs/4_data/10_names.ipynb #810febb5
 import re
@@ -126,7 +126,7 @@ _OPPOSITES = [
     local/global strong/weak hard/soft dense/sparse open/closed top/bottom first/second/third/last major/minor
     forward/backward static/dynamic discrete/continuous maximum/minimum gain/loss inner/outer hot/cold black/white
     benign/malignant systolic/diastolic before/after above/below primary/secondary single/double/multi best/worst
-    zero/few source/target fine/coarse fast/slow old/new more/less promote/inhibit increase/reduce win/lose buy/sell
+    zero/few source/target fine/coarse fast/slow faster/slower larger/smaller longer/shorter old/new more/less promote/inhibit increase/reduce win/lose buy/sell
     activation/inhibition jr/sr mr/mrs summer/winter horizontal/vertical anterior/posterior prior/posterior""".split()
 ]
 _SIDES = {word: frozenset().union(*(g for g in _OPPOSITES if word in g)) for group in _OPPOSITES for word in group}
@@ -137,6 +137,7 @@ def name_marks(words: Sequence[str]) -> tuple[str, ...]:
     return (*marks, *("non" for word in words if word.startswith("non") and len(word) > 6))
 
 
+@lru_cache(maxsize=1 << 16)
 def opposed(a: str, b: str) -> bool:
     """Whether two different words are one stem with opposing ends, or known opposites."""
     if b in _SIDES.get(a, ()) or len(a) == len(b) == 1:
@@ -163,12 +164,13 @@ def conflict(a: Sequence[str], b: Sequence[str]) -> str | None:
 
 # %% ../../nbs/4_data/10_names.ipynb #bbf00436
 _INTERCHANGEABLE = [{"method", "approach", "technique", "algorithm"}, {"task", "problem"}, {"dataset", "corpus"}]
+_HEAD = {word: min(group) for group in _INTERCHANGEABLE for word in group}
 _ADJECTIVE = frozenset(["", "al", "ic", "ical", "ed", "d", "y", "ar"])
 
 
-def differing_words(a: Sequence[str], b: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The words of each name that the other lacks, small words aside."""
-    return [w for w in a if w not in b and w not in SMALL_WORDS], [w for w in b if w not in a and w not in SMALL_WORDS]
+def rough_key(words: Sequence[str]) -> tuple[str, ...]:
+    """A key that most rewordings of a term share: the beginnings of its words, in any order."""
+    return tuple(sorted(_HEAD.get(word) or word[:5] for word in words if word not in SMALL_WORDS))
 
 
 def _misspelt(x: str, y: str) -> bool:
@@ -182,18 +184,19 @@ def _misspelt(x: str, y: str) -> bool:
 
 def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False) -> bool:
     """Whether b is the term a, reworded. `proper` says that a, the shorter, is a proper name such as MNIST."""
-    only_a, only_b = differing_words(a, b)
+    only_a, only_b = ([w for w in x if w not in y and w not in SMALL_WORDS] for x, y in ((a, b), (b, a)))
     if not only_a and not only_b:  # "loss of hearing" is "hearing loss", but "text to image" is not "image to text"
         in_order = [w for w in a if w not in SMALL_WORDS] == [w for w in b if w not in SMALL_WORDS]
         linked = {*a} ^ {*b}
         return "and" in {*a} & {*b} or linked <= {"a", "an", "the", "of", "and"} and (in_order or "of" in linked)
     if not only_a:
-        empty_head = b[-1] in GENERIC_HEADS if proper else b[-1] in ("task", "problem") and len(a) > 1
+        activity = len(a) > 1 and a[-1].endswith(("ing", "ion", "ment", "sis", "ce", "al", "ol", "y"))
+        empty_head = (proper and b[-1] in GENERIC_HEADS) or (activity and b[-1] in ("task", "problem"))
         return empty_head and tuple(b[:-1]) == tuple(a)
     if len(only_a) != 1 or len(only_b) != 1 or len(a) != len(b) or a.index(only_a[0]) != b.index(only_b[0]):
         return False
     x, y = only_a[0], only_b[0]
     if x == a[-1]:
-        return _misspelt(x, y) or (len(a) > 1 and any({x, y} <= group for group in _INTERCHANGEABLE))
+        return _misspelt(x, y) or (len(a) > 1 and _HEAD.get(x, x) == _HEAD.get(y, y))
     stem = len(commonprefix([x, y]))
     return _misspelt(x, y) or (stem >= 5 and {x[stem:], y[stem:]} <= _ADJECTIVE)

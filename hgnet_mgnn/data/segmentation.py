@@ -27,7 +27,7 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
         shown = _DISTRACTING.sub(lambda mark: "x" * len(mark[0]) if mark[1] else " ", paragraph[0])
         starts = [boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", shown)]
         start = paragraph.start()
-        for cut in [*starts[1:], len(shown)]:
+        for cut in [*(cut for cut in starts[1:] if not shown.startswith((",", ";", ")"), cut)), len(shown)]:
             # Marks that were blanked open the next sentence when they touch its first word.
             end = paragraph.start() + cut
             while cut < len(shown) and end > start and text[end - 1] in "\"`'‘“«([{":
@@ -40,32 +40,36 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
 
 # %% ../../nbs/4_data/04_segmentation.ipynb #d8be331c
 _BREAK = r"[-\u2010][ \t]*+(?>\r\n|\r|\n)[ \t]*+"
-_BROKEN_WORD = re.compile(rf"(-?)(\w+){_BREAK}(\w+)(-?)")
+_BROKEN_WORD = re.compile(rf"((?:-|(?<!\w))\w++){_BREAK}(?=(\w+(?:-(?=\w))?))")
 _LEFT_PARTS = (
     r"self|non|semi|cross|multi|high|low|real|large|small|long|short|fine|well|zero|few|one|two|three|first|second"
 )
 _RIGHT_PARTS = (
     r"based|level|specific|like|free|driven|aware|related|induced|dependent|dimensional|scale|order|shot|time"
 )
-_KEEPS_HYPHEN = re.compile(rf"-.*|.*-|(?i:{_LEFT_PARTS}) .*|.* (?:{_RIGHT_PARTS}|and|or)|.*[A-Z\d] .*|.* [A-Z\d].*")
+_SUFFIXES = r"\w{1,2}|pl(?:es?|ied|ex|ic\w+)|ings?|est|ers|ered|ity|istic|i[sz](?:e[ds]?|ing|ation)|light\w*|nars?"
+_KEEPS_HYPHEN = re.compile(
+    rf"-.*|.*-|(?i:{_LEFT_PARTS}) (?!(?:{_SUFFIXES})$).*|.* (?:{_RIGHT_PARTS})|.*[A-Z\d] .*|.* [A-Z\d].*"
+)
 _INVISIBLE = r"\xad\u200b-\u200d\u2060\ufeff"
 _TAG = r"</?(?:i|b|u|em|strong|sub|sup|inf|p|jats:\w+)>"
 _MARKUP = (
-    r"\\(?:(?:text|math)(?:bf|it|tt|sc|rm|sf|sl)?|emph|underline|mbox|(?:sub)*section)\*?(?=\{)"
+    r"\\(?:(?:text|math)(?:bf|it|tt|sc|rm|sf|sl)?|emph|underline|mbox|footnote|(?:sub)*section)\*?(?=\{)"
     r"|\\(?:cite[a-z]*|(?:eq|auto|c|C)?ref|label|url|href|begin|end)\*?\{[^{}]{0,200}\}"
     rf"|\\(?:it|bf|em|tt|sc|rm|item)\b|\\[\\,;! ]|[{{}}~]|\*\*|{_TAG}"
 )
 _FORMULA = r"\$\$[^$]{1,400}\$\$|\$[^\s$](?:[^$]{0,200}[^\s$])?\$(?!\d)|\\\(.{1,200}?\\\)"
-_ACCENT = r"\{\\[\"'`^~][a-zA-Z]\}|\\[\"'`^~](?:[a-zA-Z]|\{[a-zA-Z]\})"
-_LETTERS = rf"(?:\w|{_ACCENT})(?:[\w\u0300-\u036f]|{_ACCENT}|(?:{_BREAK}|\xad\s*+|[{_INVISIBLE}])\w){{0,63}}+"
+_ACCENT = r"\{\\[\"'`^~]\\?[a-zA-Z]\}|\\[\"'`^~][a-zA-Z]|\\[\"'`^~cvuH]\{\\?[a-zA-Z]\}"
+_LETTERS = rf"(?:\w|{_ACCENT})(?:[\w\u0300-\u036f]|{_ACCENT}|(?:\\-|\xad\s*+|[{_INVISIBLE}])\w){{0,63}}+"
 _WORD = re.compile(
     rf"(https?://\S*[\w/]|{_LETTERS})|{_MARKUP}|({_FORMULA}|\\[a-zA-Z]+|\\?[^\s\x00-\x1f\x7f\ud800-\udfff{_INVISIBLE}])"
 )
 
 
-def _mend(broken: re.Match[str]) -> str:
-    before, left, right, after = broken.groups()
-    return before + left + ("-" if _KEEPS_HYPHEN.fullmatch(f"{before}{left} {right}{after}") else "") + right + after
+def _joint(broken: re.Match[str]) -> str:
+    """What stands between the halves of a broken word once it is on one line."""
+    left, right = broken.groups()
+    return "- " if right in ("and", "or") else "-" if _KEEPS_HYPHEN.fullmatch(f"{left} {right}") else ""
 
 
 @cache
@@ -89,9 +93,9 @@ def _without_latex(text: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def clean_phrase(text: str) -> str:
     """A phrase as a reader would write it down: on one line, without LaTeX, HTML tags or hyphenation."""
-    text = re.sub(rf"\xad\s*|[{_INVISIBLE}]|{_TAG}|\*\*", "", text)
+    text = re.sub(rf"\\-|\xad\s*|[{_INVISIBLE}]|{_TAG}|\*\*", "", text)
     if "\n" in text or "\r" in text:
-        text = _BROKEN_WORD.sub(_mend, text)
+        text = _BROKEN_WORD.sub(lambda broken: broken[1] + _joint(broken), text)
     if re.search(r"[\\{}]|\$.*\$|\w~\w", text, re.DOTALL):
         text = _without_latex(text)
     return " ".join(unicodedata.normalize("NFKC", text).split())
@@ -125,5 +129,8 @@ class Words(NamedTuple):
 
 def split_words(text: str) -> Words:
     """Every word of a text. Markup, control characters and white space lie between words."""
-    found = [word for word in _WORD.finditer(text) if word.lastindex]
+    shown = text
+    if re.search(_BREAK, text):  # a hyphen that only breaks a line becomes a soft one, which a word reads through
+        shown = _BROKEN_WORD.sub(lambda b: b[0] if _joint(b) else b[1] + "\xad" + b[0][len(b[1]) + 1 :], text)
+    found = [word for word in _WORD.finditer(shown) if word.lastindex]
     return Words([word.start() for word in found], [word.end() for word in found], [word[0] for word in found])

@@ -251,6 +251,9 @@ app.add_typer(cli_experiments.app)
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `hgnet` and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and arguments[:1] in (["build"], ["canonicalize"]):
+        # On a busy machine, OpenMP threads that spin for milliseconds after each small operation starve one another.
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     if hasattr(sys.stdout, "reconfigure"):  # a file name must not fail the last line of a finished build
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

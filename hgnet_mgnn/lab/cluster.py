@@ -45,9 +45,10 @@ def connect(address: str, timeout: float = 10) -> Iterator[Any]:
         raise InputError(f"{address}: no such scheduler file")
     if not is_file and not address.rpartition(":")[2].isdigit():
         raise InputError(f"{address!r} is not a scheduler's address; write it as tcp://host:8786")
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    # Dask logs a lost connection as a traceback; the caller reports it in one line.
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         try:
             where = {"scheduler_file" if is_file else "address": address}
@@ -60,4 +61,5 @@ def connect(address: str, timeout: float = 10) -> Iterator[Any]:
             _check_workers(client, address)
             yield client
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)

@@ -24,8 +24,9 @@ from ..data.files import InputError
 from ..data.records import Document, Extraction
 from ..hgnet.model import Architecture, JointModel, LossWeights, Thresholds
 from .checkpoints import load_checkpoint, save_checkpoint
-from .examples import Examples, as_titles
+from .examples import Examples, with_noise
 from .metrics import score_extractions
+from .restating import restate
 from ..pipeline.encoders import DEFAULT_ENCODER, fast_dtype, load_encoder
 from ..pipeline.extractor import Extractor, find, pack_model
 from ..pipeline.windows import Ints, Windows
@@ -37,10 +38,11 @@ class ExtractorConfig(Architecture, LossWeights):
     encoder: str = DEFAULT_ENCODER
     seed: NonNegativeInt = 0
     epochs: PositiveInt = 20
-    batch_tokens: PositiveInt = 512  # for each process
-    encoder_lr: PositiveFloat = 2e-4
+    batch_tokens: PositiveInt = 768  # for each process
+    encoder_lr: PositiveFloat = 3e-4
     entity_lr: PositiveFloat = 1e-3  # Z-NERD and the entity head
     relation_lr: PositiveFloat = 1e-3  # HGNet and the relation head
+    restate: bool = True  # also train on the hierarchical relations restated as definitions
     precision: Literal["auto", "bfloat16", "float32"] = "auto"  # auto is bfloat16 where the device has it
 
     @property
@@ -59,7 +61,9 @@ class Trainer:
         self.dtype = fast_dtype(self.device) if config.precision == "auto" else getattr(torch, config.precision)
         self.tokenizer, encoder = load_encoder(config.encoder)
         encoder.get_input_embeddings().requires_grad_(False)
-        self.examples = Examples(dataset.splits["train"], dataset.schema, self.tokenizer)
+        train = dataset.split("train")
+        restated = restate(train, dataset.schema, config.seed) if config.restate else []
+        self.examples = Examples([*train, *restated], dataset.schema, self.tokenizer)
         if not any(map(len, self.examples.spans)):
             raise InputError(f"{dataset.name}: the training split has no entities")
         torch.manual_seed(config.seed)
@@ -97,7 +101,7 @@ class Trainer:
                 group["lr"] = group["peak"] * min(done / 0.1, (1 - done) / 0.9)
             batch, gold = self.examples.batch(chosen, self.device)
             with self.mixed_precision():
-                terms = self.shared(as_titles(batch, 0.08), gold, self.config)
+                terms = self.shared(with_noise(batch, self.tokenizer.mask_token_id), gold, self.config)
             self.accelerator.backward(terms["total"])
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
             self.optimizer.step()
@@ -116,13 +120,14 @@ class Trainer:
         return {name: scores[name]["f1"] for name in ("entities", "rel_plus")}
 
     def choose_thresholds(self, gold: Sequence[Extraction], windows: Windows) -> Thresholds:
-        """One threshold at a time, the value with the best sum of the two F1s, averaged with its neighbours' against noise."""
+        """One threshold at a time, the value with the best sum of the two F1s."""
         best = Thresholds()
-        for name, values in ("overlap", (0.5, 0.7, 0.9, 0.97)), ("entity", GRID), ("relation", GRID):
+        for name, values in ("entity", GRID), ("overlap", (0.5, 0.7, 0.9, 0.97)), ("relation", GRID):
             tried = [best._replace(**{name: value}) for value in values]
             sums = [sum(self.score(gold, windows, thresholds).values()) for thresholds in tried]
-            smooth = np.convolve(np.pad(sums, 1, "edge"), [1, 2, 1], "valid")
-            best = tried[int((smooth - 1e-6 * abs(np.array(values) - 0.5)).argmax())]
+            # A dev split is small, so average with the neighbours, and leave 0.5 only for 0.3 points a tenth.
+            smooth = np.convolve(np.pad(sums, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+            best = tried[int((smooth - 3 * abs(np.array(values) - 0.5)).argmax())]
         return best
 
 
@@ -138,10 +143,8 @@ def train_extractor(
     config: ExtractorConfig, dataset: Dataset, folder: str | Path, progress: bool = True
 ) -> tuple[Extractor, list[dict[str, float]]]:
     """Train on `dataset`, save the model in `folder/model`, and return it with each epoch's losses and dev scores."""
-    if missing := [split for split in ("train", "dev") if not dataset.splits.get(split)]:
-        raise InputError(f"{dataset.name} has no {missing[0]} split; training needs at least two annotated documents")
-    trainer = Trainer(config, dataset)
-    model, accelerator, dev = trainer.model, trainer.accelerator, dataset.splits["dev"]
+    dev, trainer = dataset.split("dev"), Trainer(config, dataset)
+    model, accelerator = trainer.model, trainer.accelerator
     windows = Windows([document["text"] for document in dev], trainer.tokenizer)
     checkpoint = Path(folder) / "checkpoint.safetensors"
     run = f"{config.model_dump_json()} {dataset.schema.model_dump_json()} {dataset.digest}"
@@ -149,7 +152,7 @@ def train_extractor(
     for epoch in range(len(history), config.epochs):
         started, quiet = time.perf_counter(), not (progress and accelerator.is_main_process)
         bar = tqdm(
-            trainer.begin(epoch), f"Epoch {epoch + 1}/{config.epochs}", disable=quiet, leave=False, mininterval=1
+            trainer.begin(epoch), f"Epoch {epoch + 1}/{config.epochs}", disable=quiet, leave=False, mininterval=2
         )
         losses = trainer.run(epoch, bar)
         seconds = time.perf_counter() - started

@@ -20,6 +20,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "nouns": "occurrence",
         "relations": "occurrence",
         "layers": 2,
+        "samples": 4,
+        "similar_samples": 4,
+        "self_weight": 1e-6,
+        "mix": 0.3,
         "cut": 0.3,
         "relation_cut": 0.4,
         "relation_context": 1.0,
@@ -54,6 +58,7 @@ class MergeSettings(BaseModel):
     layers: int = Field(1, ge=0, le=4)  # 0 is no network
     samples: int = Field(8, ge=1, le=64)  # neighbours drawn by Ψ
     similar_samples: int = Field(0, ge=0, le=64)  # neighbours drawn by Φ
+    self_weight: float = Field(1.0, ge=1e-6)  # a node's weight among its own neighbours
     mix: float | None = Field(0.8, ge=0, le=1)  # the neighbours' share in the first weights; None starts at random
     embedding_share: float = Field(0.3, ge=0, le=1)  # the share of z · z in the similarity of two names
     steps: int = Field(30, ge=0)

@@ -8,6 +8,7 @@ __all__ = ['Trainer', 'Constraints', 'MergedLayer', 'learn_embeddings', 'bonus_t
 # %% ../../nbs/6_pipeline/06f_merged_layers.ipynb #5a20e04c
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from torch.nn import functional as F
 from ..mgnn.clustering import agglomerate
 from ..mgnn.evidence import centred, pair_codes
 from ..mgnn.fitting import Problem, fit
-from ..mgnn.layers import link_weight
+from ..mgnn.layers import link_weight, set_means
 from ..mgnn.loss import highest, pair_sets
 from ..mgnn.metagraph import MetaGraph, canonical_weight, meta_terms, meta_vectors, noun_negative_probability
 from ..mgnn.sage import MGNN, sample_neighbours
@@ -61,7 +62,7 @@ def learn_embeddings(
     if not settings.layers or not pairs.shape[1]:
         return vectors, []
     generator, n = torch.Generator().manual_seed(settings.seed), len(vectors)
-    drawn = [sample_neighbours(pairs, weights, n, settings.samples, generator, self_weight=1.0)]
+    drawn = [sample_neighbours(pairs, weights, n, settings.samples, generator, settings.self_weight)]
     if settings.similar_samples:
         drawn.append(sample_neighbours(pairs, link_weight(vectors, pairs), n, settings.similar_samples, generator))
     sets = pair_sets(vectors, pairs, positive, negative, generator)
@@ -117,20 +118,30 @@ def merge_by_metagraph(
     meta = centred(meta)
     joined = F.normalize(meta_vectors(meta, (1, context, context, context)), dim=1)
     vectors = meta.tables[0] if settings.nouns == "occurrence" else joined
-    found = [
-        nearest_pairs(space.to(dtype), settings.candidates, settings.exact_search) for space in (meta.tables[0], joined)
-    ]
+    spaces = [meta.tables[0], joined] if settings.similar_samples else [joined]
+    found = [nearest_pairs(space.to(dtype), settings.candidates, settings.exact_search) for space in spaces]
     pairs = unique_pairs(torch.cat(found, dim=1))
     terms = meta_terms(meta, pairs)
     weights = canonical_weight(terms) if context == 1 else link_weight(joined, pairs)
     negative = highest(negative_probability(terms), 0.1 if context else 0)
     apart = constraints.apart
     if conflicts:
-        forbidden = pairs.new_tensor([conflicts(a, b) for a, b in pairs.T.tolist()], dtype=torch.bool)
-        weights = weights * ~forbidden * (weights > 1 - 2 * cut)
-        negative |= forbidden
+        close = weights > 1 - 2 * cut
+        forbidden = torch.zeros_like(close)
+        forbidden[close] = close.new_tensor([conflicts(a, b) for a, b in pairs[:, close].T.tolist()])
+        weights, negative = weights * (close & ~forbidden), negative | forbidden
         apart = np.hstack([apart, pairs[:, forbidden].cpu().numpy()])
-    z, losses = learn_embeddings(vectors, pairs, weights, highest(weights, 0.1), negative, settings, trainer)
-    exact = settings.exact_search or (len(z) <= EXACT_UP_TO and not conflicts)
-    bonus = bonus_table(len(z), apart[:, :0], np.zeros(0), apart)
-    return MergedLayer(meta, z, agglomerate(z, cut, None, None if exact else pairs, bonus, constraints.groups), losses)
+    z, losses = learn_embeddings(
+        vectors, pairs, weights, highest(weights, 0.1) & (weights > 0), negative, settings, trainer
+    )
+    cluster = partial(agglomerate, z, cut, None, bonus=bonus_table(len(z), apart[:, :0], np.zeros(0), apart))
+    if conflicts:  # only pairs that were checked may start a merge
+        return MergedLayer(meta, z, cluster(pairs[:, weights > 0], groups=constraints.groups), losses)
+    exact = settings.exact_search or len(z) <= EXACT_UP_TO
+    clusters, before = cluster(None if exact else pairs, groups=constraints.groups), len(z)
+    while not exact and clusters.max() + 1 < before:  # a node's nearest may all be its own copies: search again
+        before, members = clusters.max() + 1, np.unique(clusters, return_index=True)[1]
+        means = set_means(z.cpu(), torch.from_numpy(clusters), torch.arange(len(z), device="cpu"), before)[0]
+        near = nearest_pairs(means.to(z.device, dtype), settings.candidates).cpu()
+        clusters = cluster(torch.from_numpy(members)[near], groups=clusters)
+    return MergedLayer(meta, z, clusters, losses)

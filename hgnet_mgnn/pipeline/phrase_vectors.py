@@ -27,6 +27,7 @@ class HubVectors:
 
     def __init__(self, name: str, device: torch.device, dtype: torch.dtype | None = None) -> None:
         self.tokenizer, model = load_encoder(name)
+        model.set_attn_implementation("eager")  # the fused kernel is slower on sequences this short
         self.device, self.model = device, model.to(device, dtype or fast_dtype(device))
 
     @torch.no_grad()

@@ -26,6 +26,8 @@ def rival_names(
     """[n, n]: the probability of each fuller name, for the short names that could mean two clusters or more."""
     n, wording = len(clusters), evidence.wording
     pairs = np.unique(np.hstack([wording.parts, wording.initials]), axis=1)
+    possible = (evidence.person[pairs[1]] > 0.5) | np.isin(pairs[0], wording.initials[0])
+    pairs = pairs[:, np.isin(pairs[0], pairs[0, possible])]
     features = evidence.features(pairs, evidence.terms(pairs))
     probability = evidence.judge(pairs, features, settings).probability
     free = np.bincount(known.groups, minlength=n)[known.groups] == 1

@@ -6,3 +6,4 @@ latent_weight: 0.0
 encoder_lr: 2.0e-5
 entity_lr: 2.0e-5
 relation_lr: 1.0e-5
+restate: false
