@@ -20,6 +20,6 @@ setup(
         "hgnet_mgnn.experiments",
     ],
     package_dir={"hgnet_mgnn.experiments": "nbs/experiments"},
-    package_data={"": ["*.*"]},
+    package_data={"": ["*.*"], "hgnet_mgnn.experiments": ["sweeps/*.yaml"]},
     include_package_data=False,
 )

@@ -127,7 +127,8 @@ def _plain(text: str) -> str:
 def read_pdf(path: Path) -> Rows:
     import pypdfium2
 
-    texts, title, scanned = [], "", 0
+    texts: list[str] = []
+    title, scanned = "", 0
     try:
         with path.open("rb") as file, pypdfium2.PdfDocument(file) as pdf:
             for page in pdf:

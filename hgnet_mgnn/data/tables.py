@@ -150,7 +150,7 @@ def _read_sheets(path: Path, columns: Columns, required: Sequence[str]) -> Rows 
                 check_size(path, sum(part.file_size for part in archive.infolist()))
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for name in [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]:
-                cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 rows = [list(map(cell_text, row)) for row in cells]
                 count, position = _find_header(rows, columns, required)
                 if count:

@@ -139,6 +139,8 @@ def joint_loss(terms: dict[str, Tensor], weights: LossWeights) -> Tensor:
 class JointModel(nn.Module):
     """Z-NERD and HGNet over one shared encoder, which is any Hugging Face model with a `last_hidden_state`."""
 
+    roles: Tensor
+
     def __init__(self, encoder: Any, schema: Schema, architecture: Architecture, dim: int = 256) -> None:
         super().__init__()
         self.encoder, self.schema, self.architecture = encoder, schema, architecture

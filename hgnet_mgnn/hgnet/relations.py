@@ -55,6 +55,8 @@ def zones(length: int, left: Tensor, right: Tensor, reach: int) -> tuple[Tensor,
 class RelationHead(nn.Module):
     """Classifies a pair from its two refined embeddings and from the tokens of its sentence, seen from where the two stand."""
 
+    symmetric: Tensor
+
     def __init__(self, encoder_dim: int, dim: int, symmetric: list[bool], context: int = 128, reach: int = 8) -> None:
         super().__init__()
         self.reach = reach

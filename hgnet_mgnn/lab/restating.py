@@ -62,19 +62,13 @@ def restate(documents: Sequence[Extraction], schema: Schema, seed: int = 0) -> l
         entities = document["entities"]
         types = {(r["head"], r["tail"]): r["type"] for r in document["relations"]}
         for (child, parent), kind in types.items():
-            if kind not in schema.hierarchical or {entities[child]["type"], entities[parent]["type"]} & {
-                *schema.generic
-            }:
+            generic = any(entities[end]["type"] in schema.generic for end in (child, parent))
+            if generic or kind not in schema.hierarchical:
                 continue
             named, link = [entities[child], entities[parent]], Relation(head=0, tail=1, type=kind)
-            cases = [(schema.hierarchical[kind], named, [link])]
-            for (one, other), peer in types.items():
-                if (
-                    one == child
-                    and peer in schema.peer
-                    and types.get((other, parent)) == kind
-                    and cases[0][0] == "is-a"
-                ):
+            cases: list[tuple[str, list[Entity], list[Relation]]] = [(schema.hierarchical[kind], named, [link])]
+            for (one, other), peer in types.items() if schema.hierarchical[kind] == "is-a" else ():
+                if one == child and peer in schema.peer and types.get((other, parent)) == kind:
                     links = [link, Relation(head=2, tail=1, type=kind), Relation(head=0, tail=2, type=peer)]
                     cases.append(("two", [*named, entities[other]], links))
             for form, names, links in cases:

@@ -10,11 +10,10 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from .canonicalizer import Canonicalizer
-
 from ..data.documents import read_documents
 from ..data.files import InputError
 from ..graph.model import KnowledgeGraph
+from .canonicalizer import Canonicalizer
 from .extractor import Extractor
 from .merging import graph_from_extractions
 from .resuming import extract_documents

@@ -8,7 +8,7 @@ __all__ = ['MODEL_FORMAT', 'SLICE_CHARACTERS', 'find', 'ModelRecord', 'pack_mode
 # %% ../../nbs/6_pipeline/04_extractor.ipynb #18b0cf6c
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -24,28 +24,36 @@ from ..data.records import Document, Extraction
 from ..data.schemas import Schema, explain_invalid, load_schema
 from ..hgnet.model import Architecture, JointModel, Thresholds
 from .encoders import fast_dtype, load_encoder, pick_device
+from .threads import side_by_side, thread_count
 from .weights import Weights, digest, pack, unpack
-from .windows import Windows
+from .windows import Ints, Windows
 
 # %% ../../nbs/6_pipeline/04_extractor.ipynb #d3dee665
 @torch.inference_mode()
-def _predict(model: JointModel, windows: Windows, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray]:
+def _predict_batch(
+    model: JointModel, windows: Windows, thresholds: Thresholds, chosen: Ints
+) -> tuple[np.ndarray, np.ndarray]:
     """A row for each entity (key, type, score, abstraction) and each relation (head's key, tail's key, type, score).
 
     An entity's key is its first word times the number of words, plus its last word.
     """
+    batch, words = windows.batch(chosen, model.shape.weight.device)
+    spans, abstraction, found = model.predict(batch, thresholds)
+    first, last, kind, score, level, window, head, tail, link, weight = (
+        tensor.cpu().numpy() for tensor in (*spans, abstraction, batch.window[spans.first], *found)
+    )
+    key, middle = words[first] * len(windows.start) + words[last], (words[first] + words[last]) // 2
+    owned = (windows.own_first[chosen[window]] <= middle) & (middle < windows.own_stop[chosen[window]])
+    return np.column_stack([key, kind, score, level])[owned], np.column_stack([key[head], key[tail], link, weight])
+
+
+def _predict(model: JointModel, windows: Windows, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray]:
     device = model.shape.weight.device
-    entities, relations = [np.empty((0, 4))], [np.empty((0, 4))]
-    for chosen in windows.group(windows.lengths.argsort(kind="stable"), 1024 if device.type == "cpu" else 32768):
-        batch, words = windows.batch(chosen, device)
-        spans, abstraction, found = model.predict(batch, thresholds)
-        first, last, kind, score, level, window, head, tail, link, weight = (
-            tensor.cpu().numpy() for tensor in (*spans, abstraction, batch.window[spans.first], *found)
-        )
-        key, middle = words[first] * len(windows.start) + words[last], (words[first] + words[last]) // 2
-        owned = (windows.own_first[chosen[window]] <= middle) & (middle < windows.own_stop[chosen[window]])
-        entities.append(np.column_stack([key, kind, score, level])[owned])
-        relations.append(np.column_stack([key[head], key[tail], link, weight]))
+    # A short text gets small batches, which have less padding and give every core one.
+    tokens = int(np.clip(windows.lengths.sum() // 8, 160, 1024)) if device.type == "cpu" else 32768
+    batches = windows.group(windows.lengths.argsort(kind="stable"), tokens)
+    work, threads = partial(_predict_batch, model, windows, thresholds), min(thread_count(device), len(batches))
+    entities, relations = zip((np.empty((0, 4)),) * 2, *side_by_side(work, batches[::-1], threads), strict=True)
     return np.vstack(entities), np.vstack(relations)
 
 
@@ -72,7 +80,7 @@ def find(
 
     # Overlapping windows can both see a pair, or see an entity that its owner rejects.
     relations = relations[np.isin(relations[:, :2], entities[:, 0]).all(1)]
-    relations = relations[(-relations[:, 3]).argsort(kind="stable")]
+    relations = relations[np.lexsort((*relations.T[:3], -relations[:, 3]))]
     ends = entities[:, 0].searchsorted(relations[:, :2])
     best = np.unique(ends.min(1) * len(entities) + ends.max(1), return_index=True)[1]
     number = document[ends[best, 0]]
