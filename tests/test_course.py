@@ -32,7 +32,7 @@ def prose(path):
 
 
 def links(text):
-    return re.findall(r"\]\(([^)\s:]+)\)", re.sub(r"`[^`\n]*`|\$[^$]+\$", "", text))
+    return re.findall(r"\]\(([^)\s:]+)\)", re.sub(r"`[^`\n]*`|\$\$[^$]+\$\$|\$[^$]+\$", "", text))
 
 
 def section(title):
@@ -41,7 +41,9 @@ def section(title):
 
 def equation_rows():
     """Each row of the tour's table as its equation, notebook, functions and the names that its check mentions."""
-    rows = [line.split(" | ") for line in section("From equation to code").splitlines() if ".ipynb)" in line]
+    rows = [
+        line.split(" | ") for line in section("From equation to code").splitlines() if re.match(r"\|.*\.ipynb\)", line)
+    ]
     return [(a, links(b)[0], re.findall(r"`(.+?)`", c), re.findall(r"`(.+?)`", d)) for a, b, c, d in rows]
 
 
@@ -99,11 +101,14 @@ def project(tmp_path):
         (tmp_path / folder).mkdir(parents=True)
     shutil.copy(ROOT / "tools/build_site.py", tmp_path / "tools")
     (tmp_path / "README.md").write_text("# Read me\n\n[The lesson](nbs/1_znerd/01_lesson.ipynb)\n")
-    (tmp_path / "docs/page.md").write_text("# Page\n\n## 2 parts\n\n[The tool](../tools/build_site.py)\n")
+    (tmp_path / "docs/page.md").write_text(
+        "# Page\n\n## 2 parts\n\n[The tool](../tools/build_site.py), [all](../tools)\n"
+    )
     lesson = [
         new_markdown_cell("# Title: a lesson\n\n> Summary.\n\n$$x^2 \\tag{7}$$\n\n[Page](../../docs/page.md#2-parts)"),
         new_code_cell("#| default_exp lesson"),
         new_code_cell("#| exports\nshown = 1", outputs=[new_output("stream", name="stdout", text="stored output")]),
+        new_code_cell("table", outputs=[new_output("display_data", {"text/html": "<p>```</p><b>rich output</b>"})]),
         new_code_cell('# | code-fold: true\n# | code-summary: "Solution"\nraise SystemExit("must not run")'),
     ]
     kernel = {"kernelspec": {"name": "python3", "language": "python", "display_name": "python3"}}
@@ -137,6 +142,7 @@ def test_the_site_shows_mathematics_code_and_folded_solutions(project):
     page = (project / "_docs/nbs/1_znerd/01_lesson.html").read_text()
     for part in ("Title: a lesson", "<msup>", "(7)", "shown", "stored output", "<summary>Solution</summary>"):
         assert part in page
+    assert "<b>rich output</b>" in page and re.search(r'class="[^"]*\bexported\b', page)
     assert "default_exp" not in page and "code-summary" not in page
     assert sources == {path: path.read_bytes() for path in sources}
 

@@ -41,7 +41,7 @@ math[display="block"] { overflow: auto hidden; padding: 0.4em 0; }
 math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math; }
 math[display="block"] mtable { math-style: normal; }
 math[display="block"] mtd { padding-block: 0.4ex; }
-main pre, main pre code { font-size: 0.78rem; }
+main pre, main pre code { font-size: 0.75rem; }
 .subtitle { font-weight: 400; }
 .cell-output-display { overflow-x: auto; }
 .exported div.sourceCode { border-left: 3px solid #0072b2; }
@@ -86,6 +86,15 @@ def numbered(text: str) -> str:
     return re.sub(r"\\tag\{([^}]*)\}", r"\\qquad\\text{(\1)}", text)
 
 
+def stage_output(output: dict[str, Any]) -> dict[str, Any]:
+    """HTML as a raw block of Markdown, since Quarto loads jQuery from the network for any HTML output."""
+    html = "".join(output.get("data", {}).get("text/html", ""))
+    if not html:
+        return output
+    fence = "`" * (3 + max(map(len, re.findall("`+", html)), default=0))
+    return output | {"data": {"text/markdown": f"{fence}{{=html}}\n{html}\n{fence}\n".splitlines(keepends=True)}}
+
+
 def stage_notebook(notebook: dict[str, Any]) -> dict[str, Any]:
     """The notebook without nbdev's directives. Exported code is marked, and folded unless it is `exports`."""
     cells = []
@@ -104,6 +113,8 @@ def stage_notebook(notebook: dict[str, Any]) -> dict[str, Any]:
                 summary = "Imports" if source.startswith(("import ", "from ")) else "Code"
                 source = f"#| code-fold: true\n#| code-summary: {summary}\n{source}"
             source = f"#| classes: exported\n{source}"
+        if "outputs" in cell:
+            cell = cell | {"outputs": [stage_output(output) for output in cell["outputs"]]}
         cells.append(cell | {"source": source.splitlines(keepends=True)})
     return notebook | {"cells": cells}
 
@@ -129,12 +140,13 @@ def stage(folder: Path) -> None:
             shutil.copy(path, copy)
             continue
         for target in sorted({(path.parent / unquote(name)).resolve() for name in LINK.findall(prose)}):
-            if target.is_file() and target.is_relative_to(ROOT) and target not in queue:
-                queue.append(target)
+            files = sorted(target.iterdir()) if target.is_dir() else [target]
+            queue += [file for file in files if file.is_file() and file.is_relative_to(ROOT) and file not in queue]
     rendered = [path.relative_to(ROOT).as_posix() for path in queue if path.suffix in (".ipynb", ".md")]
+    resources = [path.relative_to(ROOT).as_posix() for path in queue if path.suffix not in (".ipynb", ".md")]
     sidebar = {"style": "docked", "collapse-level": 1, "contents": contents}
     settings = {
-        "project": {"type": "website", "render": rendered},
+        "project": {"type": "website", "render": rendered, "resources": resources},
         "website": {"title": "hgnet-mgnn", "page-navigation": True, "sidebar": sidebar},
         "execute": {"enabled": False},
         "format": {
@@ -142,6 +154,7 @@ def stage(folder: Path) -> None:
                 "from": "markdown+gfm_auto_identifiers+lists_without_preceding_blankline-citations-implicit_figures",
                 "html-math-method": "mathml",
                 "highlight-style": "github",
+                "code-overflow": "wrap",
                 "grid": {"sidebar-width": "270px", "body-width": "1040px", "margin-width": "220px"},
                 "css": "site.css",
                 "toc": True,
