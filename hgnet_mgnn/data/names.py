@@ -165,6 +165,7 @@ def conflict(a: Sequence[str], b: Sequence[str]) -> str | None:
 # %% ../../nbs/4_data/10_names.ipynb #bbf00436
 _INTERCHANGEABLE = [{"method", "approach", "technique", "algorithm"}, {"task", "problem"}, {"dataset", "corpus"}]
 _HEAD = {word: min(group) for group in _INTERCHANGEABLE for word in group}
+_DEVICES = frozenset({"network", "model", "architecture", "classifier"})
 _ADJECTIVE = frozenset(["", "al", "ic", "ical", "ed", "d", "y", "ar"])
 
 
@@ -182,8 +183,12 @@ def _misspelt(x: str, y: str) -> bool:
     return swapped or re.sub(r"(.)\1", r"\1", x) == re.sub(r"(.)\1", r"\1", y)
 
 
-def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False) -> bool:
-    """Whether b is the term a, reworded. `proper` says that a, the shorter, is a proper name such as MNIST."""
+def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False, counted: bool = False) -> bool:
+    """Whether b is the term a, reworded.
+
+    `proper` says that a, the shorter, is a proper name such as MNIST. `counted` says that the text puts its acronym in
+    the plural: where there are "LSTMs", an "LSTM network" is one of them, while an "NLP model" is no "NLP".
+    """
     only_a, only_b = ([w for w in x if w not in y and w not in SMALL_WORDS] for x, y in ((a, b), (b, a)))
     if not only_a and not only_b:  # "loss of hearing" is "hearing loss", but "text to image" is not "image to text"
         in_order = [w for w in a if w not in SMALL_WORDS] == [w for w in b if w not in SMALL_WORDS]
@@ -192,7 +197,7 @@ def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False) -> bool:
     if not only_a:
         activity = len(a) > 1 and a[-1].endswith(("ing", "ion", "ment", "sis", "ce", "al", "ol", "y"))
         empty_head = (proper and b[-1] in GENERIC_HEADS) or (activity and b[-1] in ("task", "problem"))
-        return empty_head and tuple(b[:-1]) == tuple(a)
+        return (empty_head or (counted and b[-1] in _DEVICES)) and tuple(b[:-1]) == tuple(a)
     if len(only_a) != 1 or len(only_b) != 1 or len(a) != len(b) or a.index(only_a[0]) != b.index(only_b[0]):
         return False
     x, y = only_a[0], only_b[0]

@@ -58,11 +58,11 @@ class MergeSettings(BaseModel):
     layers: int = Field(1, ge=0, le=4)  # 0 is no network
     samples: int = Field(8, ge=1, le=64)  # neighbours drawn by Ψ
     similar_samples: int = Field(0, ge=0, le=64)  # neighbours drawn by Φ
-    self_weight: float = Field(1.0, ge=1e-6)  # a node's weight among its own neighbours
+    self_weight: float = Field(0.5, ge=1e-6)  # a node's weight among its own neighbours
     mix: float | None = Field(0.8, ge=0, le=1)  # the neighbours' share in the first weights; None starts at random
     embedding_share: float = Field(0.3, ge=0, le=1)  # the share of z · z in the similarity of two names
     steps: int = Field(30, ge=0)
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: float = Field(3e-4, gt=0)
     loss_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.4, 0.4, 0.2)
     margins: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (1.0, 0.5, 0.5)
 

@@ -1,0 +1,7 @@
+# The tables of docs/canonicalization.md. Each run scores the defaults, the settings that dev chooses, and every ablation.
+experiment: train_canonicalizer
+parameters:
+  tune: true
+  ablate: true
+grid:
+  dataset: [base, biored, combo, ambiguous, combo-relations, reverb45k]
