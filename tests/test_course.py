@@ -94,6 +94,11 @@ def test_a_lesson_has_a_figure_and_checked_solutions(lesson):
     assert any("image/png" in output.get("data", {}) for cell in code for output in cell.outputs)
 
 
+def test_the_tour_shows_its_figures():
+    outputs = [output for cell in cells(NBS / "index.ipynb", "code") for output in cell.outputs]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
+
+
 @pytest.fixture
 def project(tmp_path):
     """A repository with the site tool, one lesson and one page of the manual."""
