@@ -94,10 +94,8 @@ def _list_end(lines: list[str], cited: list[bool], start: int) -> int:
     for i in range(start, len(lines)):
         if cited[i] and not lines[i].lower().startswith("appendix"):
             last = i
-        elif (
-            i - last > _LOOK_AHEAD
-            or _NEXT_PART.fullmatch(lines[i])
-            and (sum(cited[i : i + 5]) < 2 or lines[i].lower().startswith("appendix"))
+        elif i - last > _LOOK_AHEAD or (
+            _NEXT_PART.fullmatch(lines[i]) and (sum(cited[i : i + 5]) < 2 or lines[i].lower().startswith("appendix"))
         ):
             break
     # The last entry may run over a line or two more: to its full stop, or with the rest of an address or a publisher.

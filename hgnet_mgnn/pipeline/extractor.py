@@ -22,7 +22,7 @@ from tqdm.auto import tqdm
 from ..data.files import ASSETS, InputError, atomic_path, read_text, write_json
 from ..data.records import Document, Extraction
 from ..data.schemas import Schema, explain_invalid, load_schema
-from ..hgnet.model import Architecture, JointModel, Thresholds
+from ..hgnet.model import MAX_ENTITIES, Architecture, CrowdedWindow, JointModel, Thresholds
 from .encoders import fast_dtype, load_encoder, pick_device
 from .threads import side_by_side, thread_count
 from .weights import Weights, digest, pack, unpack
@@ -31,14 +31,21 @@ from .windows import Ints, Windows
 # %% ../../nbs/6_pipeline/04_extractor.ipynb #d3dee665
 @torch.inference_mode()
 def _predict_batch(
-    model: JointModel, windows: Windows, thresholds: Thresholds, chosen: Ints
+    model: JointModel, windows: Windows, documents: Sequence[Document], thresholds: Thresholds, chosen: Ints
 ) -> tuple[np.ndarray, np.ndarray]:
     """A row for each entity (key, type, score, abstraction) and each relation (head's key, tail's key, type, score).
 
     An entity's key is its first word times the number of words, plus its last word.
     """
     batch, words = windows.batch(chosen, model.shape.weight.device)
-    spans, abstraction, found = model.predict(batch, thresholds)
+    try:
+        spans, abstraction, found = model.predict(batch, thresholds)
+    except CrowdedWindow as error:
+        word = windows.first[chosen[error.args[0]]]
+        raise InputError(
+            f"document {documents[windows.document[word]].id}, character {windows.start[word]}: "
+            f"more than {MAX_ENTITIES} entities in one passage; raise the thresholds or leave the passage out"
+        ) from None
     first, last, kind, score, level, window, head, tail, link, weight = (
         tensor.cpu().numpy() for tensor in (*spans, abstraction, batch.window[spans.first], *found)
     )
@@ -47,12 +54,15 @@ def _predict_batch(
     return np.column_stack([key, kind, score, level])[owned], np.column_stack([key[head], key[tail], link, weight])
 
 
-def _predict(model: JointModel, windows: Windows, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray]:
+def _predict(
+    model: JointModel, windows: Windows, documents: Sequence[Document], thresholds: Thresholds
+) -> tuple[np.ndarray, np.ndarray]:
     device = model.shape.weight.device
     # A short text gets small batches, which have less padding and give every core one.
     tokens = int(np.clip(windows.lengths.sum() // 8, 160, 1024)) if device.type == "cpu" else 32768
     batches = windows.group(windows.lengths.argsort(kind="stable"), tokens)
-    work, threads = partial(_predict_batch, model, windows, thresholds), min(thread_count(device), len(batches))
+    work = partial(_predict_batch, model, windows, documents, thresholds)
+    threads = min(thread_count(device), len(batches))
     entities, relations = zip((np.empty((0, 4)),) * 2, *side_by_side(work, batches[::-1], threads), strict=True)
     return np.vstack(entities), np.vstack(relations)
 
@@ -68,7 +78,7 @@ def find(
         )
         for d, spans in zip(documents, windows.sentences, strict=True)
     ]
-    entities, relations = _predict(model, windows, thresholds)
+    entities, relations = _predict(model, windows, documents, thresholds)
     entities = entities[entities[:, 0].argsort()]
     first, last = np.divmod(entities[:, 0].astype(np.int64), max(1, len(windows.start)))
     document = windows.document[first]
