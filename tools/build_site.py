@@ -48,6 +48,9 @@ main pre, main pre code { font-size: 0.75rem; }
 main table { font-size: 0.92em; }
 main table col { width: auto !important; }
 td code { white-space: normal; }
+td a { word-break: normal; }
+.cell-output-stdout pre code { white-space: pre-wrap; }
+mtd[columnalign="right"] { text-align: -webkit-right !important; }
 """
 HOME = '<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0; url=nbs/index.html">\n'
 
@@ -81,8 +84,9 @@ def titled(text: str) -> tuple[str, str]:
     return f"---\n{yaml.safe_dump({'title': match[1], 'subtitle': summary})}---\n", text[match.end() :]
 
 
-def numbered(text: str) -> str:
-    r"""MathML has no \tag, so an equation's number follows it as text."""
+def for_mathml(text: str) -> str:
+    r"""MathML has no \tag, so an equation's number follows it as text. Nor does it leave a space after an operator."""
+    text = re.sub(r"(\\operatorname\{\w+\}) ", r"\1\\, ", text)
     return re.sub(r"\\tag\{([^}]*)\}", r"\\qquad\\text{(\1)}", text)
 
 
@@ -97,14 +101,14 @@ def stage_output(output: dict[str, Any]) -> dict[str, Any]:
 
 def stage_notebook(notebook: dict[str, Any]) -> dict[str, Any]:
     """The notebook without nbdev's directives. Exported code is marked, and folded unless it is `exports`."""
-    cells = []
+    cells: list[dict[str, Any]] = []
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
         if cell["cell_type"] == "markdown":
             if not cells:
                 front, source = titled(source)
                 cells.append({"cell_type": "raw", "metadata": {}, "source": [front]})
-            source = numbered(source)
+            source = for_mathml(source)
         elif directives := set(DIRECTIVE.findall(source)):
             source = DIRECTIVE.sub("", source)
             if "hide" in directives or not source.strip():
@@ -134,7 +138,7 @@ def stage(folder: Path) -> None:
             copy.write_text(json.dumps(notebook), encoding="utf-8")
             prose = "\n".join("".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "markdown")
         elif path.suffix == ".md":
-            prose = "".join(titled(numbered(path.read_text(encoding="utf-8"))))
+            prose = "".join(titled(for_mathml(path.read_text(encoding="utf-8"))))
             copy.write_text(prose, encoding="utf-8")
         else:
             shutil.copy(path, copy)
