@@ -166,7 +166,11 @@ def conflict(a: Sequence[str], b: Sequence[str]) -> str | None:
 _INTERCHANGEABLE = [{"method", "approach", "technique", "algorithm"}, {"task", "problem"}, {"dataset", "corpus"}]
 _HEAD = {word: min(group) for group in _INTERCHANGEABLE for word in group}
 _DEVICES = frozenset({"network", "model", "architecture", "classifier"})
-_ADJECTIVE = frozenset(["", "al", "ic", "ical", "ed", "d", "y", "ar"])
+# A field has tasks but is not one: "computer vision tasks" are not "computer vision".
+_FIELDS = frozenset(
+    {"learning", "vision", "intelligence", "science", "processing", "engineering", "computing", "theory"}
+)
+_ADJECTIVE = frozenset(["al", "ic", "ical", "ed", "d", "y", "ar"])
 
 
 def rough_key(words: Sequence[str]) -> tuple[str, ...]:
@@ -196,6 +200,7 @@ def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False, counted:
         return "and" in {*a} & {*b} or linked <= {"a", "an", "the", "of", "and"} and (in_order or "of" in linked)
     if not only_a:
         activity = len(a) > 1 and a[-1].endswith(("ing", "ion", "ment", "sis", "ce", "al", "ol", "y"))
+        activity = activity and a[-1] not in _FIELDS
         empty_head = (proper and b[-1] in GENERIC_HEADS) or (activity and b[-1] in ("task", "problem"))
         return (empty_head or (counted and b[-1] in _DEVICES)) and tuple(b[:-1]) == tuple(a)
     if len(only_a) != 1 or len(only_b) != 1 or len(a) != len(b) or a.index(only_a[0]) != b.index(only_b[0]):
@@ -204,4 +209,4 @@ def same_term(a: Sequence[str], b: Sequence[str], proper: bool = False, counted:
     if x == a[-1]:
         return _misspelt(x, y) or (len(a) > 1 and _HEAD.get(x, x) == _HEAD.get(y, y))
     stem = len(commonprefix([x, y]))
-    return _misspelt(x, y) or (stem >= 5 and {x[stem:], y[stem:]} <= _ADJECTIVE)
+    return _misspelt(x, y) or (stem == min(len(x), len(y)) >= 5 and x[stem:] + y[stem:] in _ADJECTIVE)

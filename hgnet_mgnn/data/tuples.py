@@ -18,6 +18,7 @@ from .tables import TABLES, check_file, read_table
 # %% ../../nbs/4_data/09_tuples.ipynb #35ce9558
 MAX_PHRASE = 2_000  # characters
 MAX_SENTENCE = 100_000
+_ANSWERS = dict.fromkeys(["true", "yes", "1"], True) | dict.fromkeys(["false", "no", "0", "", "nan"], False)
 
 
 class Tuple(NamedTuple):
@@ -62,7 +63,10 @@ def checked_tuple(row: Mapping[str, Any], place: str) -> Tuple:
         sentences = tuple(filter(None, (_text(text, "a sentence", place, MAX_SENTENCE) for text in listed)))
     relation, partner = _text(row.get("relation"), "relation", place), _text(row.get("object"), "object", place)
     document = _text(row.get("document"), "document", place)
-    return Tuple(subject, relation, partner, sentences, document, row.get("distinct") in (True, "true", "True", "TRUE"))
+    distinct = _ANSWERS.get(str(row.get("distinct") or "").strip().lower())
+    if distinct is None:
+        raise InputError(f"{place}: distinct must be true or false, not {row['distinct']!r}")
+    return Tuple(subject, relation, partner, sentences, document, distinct)
 
 # %% ../../nbs/4_data/09_tuples.ipynb #6570f764
 COLUMNS = {

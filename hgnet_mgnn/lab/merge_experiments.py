@@ -75,17 +75,18 @@ NOUN_SEARCH: list[list[dict[str, Any]]] = [
     [{"split_names": False}],
     [{"layers": 2}, {"candidates": 15}],
 ]
-RELATION_START = {"relations": "occurrence", "relation_cut": 0.6, "candidates": 20, "samples": 16, "mix": 0.5}
+RELATION_START = {"relations": "occurrence", "relation_context": 2.0, "relation_cut": 0.6, "candidates": 20, "mix": 0.5}
 RELATION_SEARCH: list[list[dict[str, Any]]] = [
-    [{"relation_context": weight} for weight in (1.0, 2.0, 4.0)],
-    [{"learning_rate": rate} for rate in (1e-4, 3e-5, 1e-5)],
+    [{"learning_rate": rate} for rate in (1e-4, 1e-5)],
+    [{"relation_context": weight} for weight in (1.0, 3.0)],
+    [{"samples": 16}],
 ]
 
 
 def cuts(role: str, settings: MergeSettings) -> list[dict[str, Any]]:
     if role == "relation":
-        return [{"relation_cut": cut} for cut in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8)]
-    return [{"cut": cut} for cut in ((0.6, 0.7, 0.75, 0.8, 0.85) if settings.nouns == "name" else (0.2, 0.3, 0.4, 0.5))]
+        return [{"relation_cut": cut} for cut in (0.3, 0.5, 0.65, 0.7, 0.8)]
+    return [{"cut": cut} for cut in ((0.6, 0.7, 0.75, 0.8, 0.85) if settings.nouns == "name" else (0.2, 0.3, 0.4))]
 
 
 def ablations(settings: MergeSettings) -> dict[str, dict[str, Any]]:
@@ -176,7 +177,8 @@ class Study:
             if task.role == "relation" or self.settings.nouns != "name":
                 del changed["evidence alone"]
             changed["paper's form"] = PRESETS["paper"]
-            rows |= {name: self.with_cut(task, change) if tune else change for name, change in changed.items()}
+            for name, change in changed.items():
+                rows[name] = self.with_cut(task, change) if tune and not name.endswith(("loss", "training")) else change
         return rows
 
 # %% ../../nbs/7_lab/02c_merge_experiments.ipynb #a4111d26

@@ -21,6 +21,7 @@ from tqdm.auto import tqdm
 from ..data.files import ASSETS, InputError, read_text
 from ..data.names import name_words
 from ..data.tuples import Pin, read_pins
+from ..graph.storage import without_cycle_collection
 from ..mgnn.fitting import fit
 from hgnet_mgnn.mgnn.metagraph import (
     noun_metagraph,
@@ -89,6 +90,7 @@ class Canonicalizer:
         """Copies of the rows, in order, with `subject_id`, `subject_label` and the same for relation and object."""
         return self.merge(rows, merge_relations, progress).rows() if len(rows) else []
 
+    @without_cycle_collection()
     def merge(
         self, rows: Sequence[dict[str, Any]], merge_relations: bool = True, progress: bool = False
     ) -> MergeResult:

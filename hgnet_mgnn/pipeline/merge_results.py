@@ -17,6 +17,7 @@ import torch
 
 from ..data.files import InputError
 from ..data.names import GENERIC_HEADS, SMALL_WORDS, name_key, singular
+from ..graph.storage import without_cycle_collection
 from ..mgnn.layers import link_weight
 from ..mgnn.metagraph import canonical_weight, meta_terms
 from .merge_settings import MergeSettings
@@ -119,6 +120,7 @@ class MergeResult:
     relation_layer: MergedLayer | None = None
     relation_constraints: Constraints | None = None
 
+    @without_cycle_collection()
     def rows(self) -> list[dict[str, Any]]:
         """Copies of the given rows with ids and labels, which are None where a row has no such phrase."""
         clusters = self.relation_layer.clusters if self.relation_layer else np.arange(len(self.relations.names))

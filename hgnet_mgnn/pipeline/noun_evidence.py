@@ -34,7 +34,7 @@ from hgnet_mgnn.mgnn.evidence import (
     weigh_by_evidence,
 )
 from ..mgnn.layers import LayeredGraph
-from ..mgnn.metagraph import meta_terms, meta_vectors, noun_metagraph
+from ..mgnn.metagraph import MetaGraph, meta_terms, meta_vectors, noun_metagraph
 from ..mgnn.search import nearest_pairs, unique_pairs
 from .merge_settings import MergeSettings
 from .phrases import Nodes
@@ -123,6 +123,17 @@ class NounEvidence:
     def is_common(word: str) -> bool:
         return len(word) > 3 and word.islower() and word not in SMALL_WORDS
 
+    def vectors(self, nodes: np.ndarray, weights: tuple[float, ...], dtype: torch.dtype) -> Tensor:
+        """`meta_vectors` of some nodes. They are the largest array of a run, so they are filled in by blocks."""
+
+        def block(chosen: np.ndarray) -> Tensor:
+            return meta_vectors(MetaGraph(tuple(t[chosen] for t in self.meta.tables), self.meta.sizes), weights, dtype)
+
+        vectors = block(nodes[:1]).repeat(len(nodes), 1)
+        for start in range(0, len(nodes), 8192):
+            vectors[start : start + 8192] = block(nodes[start : start + 8192])
+        return vectors
+
     def candidates(self, settings: MergeSettings, dtype: torch.dtype) -> np.ndarray:
         """The pairs to judge. Where terms are strict, only their words can join them, so they are not searched for."""
         wording = self.wording
@@ -133,8 +144,8 @@ class NounEvidence:
             found[-1] = wording.parts[:, ~self.lower[b] | (wording.lengths[b] - wording.lengths[a] <= 1)]
         contexts = bool(settings.context and self.meta.sizes[:, 1:].any())
         for weights in [(1, 0, 0, 0), (1, 1, 1, 1)][: 1 + contexts] if len(searched) else ():
-            vectors = meta_vectors(self.meta, weights, dtype)[searched]
-            found.append(searched[nearest_pairs(vectors, settings.candidates, settings.exact_search).cpu().numpy()])
+            near = nearest_pairs(self.vectors(searched, weights, dtype), settings.candidates, settings.exact_search)
+            found.append(searched[near.cpu().numpy()])
         return wording.shorter_first(unique_pairs(torch.from_numpy(np.hstack(found))).numpy())
 
     def terms(self, pairs: np.ndarray) -> Tensor:
@@ -194,7 +205,7 @@ class NounEvidence:
             regnal = features["part"][p] and features["person"][p] > 0.5 and not name_marks(a)
             if not regnal and (reason := conflict(a, b)):
                 conflicts[p] = reason
-            elif strict[p] and same_term(a, b, self.proper[pairs[0, p]], self.counted[pairs[0, p]]):
+            elif strict[p] and self.reworded(*pairs[:, p]):
                 probability[p] = max(probability[p], REWORDED * (not features["one sentence"][p]))
             elif strict[p]:
                 likely = (features["initials"][p] or features["brackets"][p]) and probability[p] > 0.4
@@ -202,6 +213,11 @@ class NounEvidence:
                     conflicts[p] = "one term is narrower" if features["part"][p] else "the terms differ in a word"
         probability[list(conflicts)] = 0
         return Verdict(probability, conflicts)
+
+    def reworded(self, a: int, b: int) -> bool:
+        """A proper name names one thing, so "the BERT model" is BERT, but "NLP models" are not NLP."""
+        proper = self.proper[a] and not self.nodes.names[b].endswith("s")
+        return same_term(self.nodes.words[a], self.nodes.words[b], proper, self.counted[a])
 
     def abbreviates(self, a: int, b: int) -> bool:
         short, full = self.nodes.names[a], self.nodes.names[b].lower()

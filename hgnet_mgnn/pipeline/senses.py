@@ -94,8 +94,9 @@ class Glossary:
 # %% ../../nbs/6_pipeline/06b_senses.ipynb #0df43c0e
 def without_definitions(phrase: str) -> str:
     """ "long short-term memory (LSTM) networks" -> "long short-term memory networks"."""
-    for short, long in definitions(phrase) if "(" in phrase else ():
-        phrase = re.sub(rf"\( ?{re.escape(short)} ?\)|{re.escape(short)} ?\( ?({re.escape(long)}) ?\)", r" \1 ", phrase)
+    for short, long in definitions(phrase + ")") if "(" in phrase else ():  # a span may stop short of its last bracket
+        short, long, end = re.escape(short), re.escape(long), r" ?(?:\)|$)"
+        phrase = re.sub(rf"\( ?{short}{end}|{short} ?\( ?({long}){end}", r" \1 ", phrase)
     return " ".join(phrase.split())
 
 
@@ -157,7 +158,12 @@ def spell_out(
     for i, noun in enumerate(corpus.nouns):
         for start, end, key in reversed(found.get(noun, ())):
             if sense := senses.get((key, scopes[i, key])):
-                spelled[i] = spelled[i][:start] + sense.name + spelled[i][end:]
+                before, after = spelled[i][:start], spelled[i][end:]
+                if before.endswith("(") and short_key(sense.name).endswith(short_key(before)):
+                    # The span holds only the end of a definition, as "differential equation (ODE)" does.
+                    spelled[i] = shown[i] = sense.name + after.removeprefix(")")
+                    break
+                spelled[i] = before + sense.name + after
                 if end - start == len(plain[noun]):
                     shown[i] = sense.name
     return spelled, shown

@@ -4,4 +4,4 @@ parameters:
   tune: true
   ablate: true
 grid:
-  dataset: [base, biored, combo, ambiguous, combo-relations, reverb45k]
+  dataset: [base, reverb45k, ambiguous, biored, combo, combo-relations]
