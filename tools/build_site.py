@@ -86,7 +86,7 @@ def titled(text: str) -> tuple[str, str]:
 
 def for_mathml(text: str) -> str:
     r"""MathML has no \tag, so an equation's number follows it as text. Nor does it leave a space after an operator."""
-    text = re.sub(r"(\\operatorname\{\w+\}) ", r"\1\\, ", text)
+    text = re.sub(r"(\\operatorname\{\w+\}|\\(?:sin|tanh|ln|log))(?=[ \\])", r"\1\\,", text)
     return re.sub(r"\\tag\{([^}]*)\}", r"\\qquad\\text{(\1)}", text)
 
 
