@@ -23,7 +23,7 @@ ROLES = ("subject", "relation", "object")
 
 @cache
 def encoder():
-    return cache(lambda texts, read=Canonicalizer(device="cpu").encoder: read(texts))
+    return cache(Canonicalizer(device="cpu").encoder.__call__)
 
 
 def canonicalizer(*preset, **options):
@@ -77,6 +77,7 @@ def test_row_order_changes_no_id_or_label(cases, preset):
         ("MNIST", "MNIST dataset"),
         ("GANs", "GAN models"),
         ("Marie Curie", "Curie"),
+        ("E. coli", "Escherichia coli"),
     ],
 )
 def test_one_thing_merges(first, second):
@@ -100,6 +101,7 @@ def test_one_thing_merges(first, second):
         ("text to image", "image to text"),
         ("neural network", "recurrent neural network"),
         ("NLP", "NLP models"),
+        ("T cells", "Tumor cells"),
         ("computer vision", "computer vision tasks"),
         ("structural analysis", "structured analysis"),
     ],
@@ -114,6 +116,10 @@ def test_two_things_stay_apart(first, second):
         ("We use a support vector machine (SVM).", [("SVM", "support vector machine")]),
         ("An HMM (hidden Markov model) is fitted.", [("HMM", "hidden Markov model")]),
         ("Graph neural networks (GNNs; Scarselli 2009) help.", [("GNNs", "Graph neural networks")]),
+        ("Tumor necrosis factor alpha (TNF-α) rises.", [("TNF-α", "Tumor necrosis factor alpha")]),
+        ("We study explainable AI (XAI).", [("XAI", "explainable AI")]),
+        ("Plants take up carbon dioxide (CO2).", [("CO2", "carbon dioxide")]),
+        ("We train residual networks (ResNet50).", []),
         ("The error falls (Table 2) on all sets (ours).", []),
     ],
 )
@@ -128,6 +134,12 @@ def test_a_phrase_that_holds_all_or_part_of_its_definition(span):
     sentence = "Long short-term memory (LSTM) networks are used for speech recognition."
     found = labels((span, sentence), ("LSTMs", "LSTMs recognize speech."))
     assert found[0] == found[1] and found[0].startswith("Long short-term memory") and "(" not in found[0]
+
+
+def test_a_lower_case_acronym_is_spelled_out_unless_it_could_be_a_word():
+    sentence = "A support vector machine (SVM) has a high mean average precision (MAP)."
+    found = labels(("SVM", sentence), ("svm", "The svm is a machine."), ("MAP", sentence), ("map", "We draw a map."))
+    assert found == ["support vector machine"] * 2 + ["mean average precision", "map"]
 
 
 def test_context_picks_the_meaning_of_an_acronym():
@@ -241,7 +253,11 @@ def test_a_bad_setting_is_named(changes):
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_no_tensor_is_made_on_the_default_device(preset):
-    facts = [("Bill Clinton", "led", "Arkansas"), ("Hillary Clinton", "left", "Chicago"), ("Clinton", "ran", "Arkansas")]
+    facts = [
+        ("Bill Clinton", "led", "Arkansas"),
+        ("Hillary Clinton", "left", "Chicago"),
+        ("Clinton", "ran", "Arkansas"),
+    ]
     rows = SAMPLE + [dict(zip(ROLES, fact, strict=True)) for fact in facts]
     model = Canonicalizer(preset, device="cpu", steps=2)
     expected = model.canonicalize(rows)

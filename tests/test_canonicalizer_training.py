@@ -38,7 +38,7 @@ def test_a_killed_run_resumes_with_the_same_result(task, tmp_path, monkeypatch):
 
 
 def test_a_study_chooses_without_the_test_split_and_keeps_its_scores(task, tmp_path, monkeypatch):
-    settings, blind = MergeSettings(steps=1), Task("sample", "subject", {"dev": task.splits["dev"]})
+    settings, blind = MergeSettings(steps=0), Task("sample", "subject", {"dev": task.splits["dev"]})
     rows = Study(settings, tmp_path).variants(blind, tune=True, ablate=True)
     assert rows["no meta-graph"]["context"] == rows["no GNN"]["layers"] == 0
     assert [rows[f"no {term} loss"]["loss_weights"].index(0) for term in ("meta", "intra", "ranking")] == [0, 1, 2]
@@ -73,5 +73,7 @@ def test_the_shipped_sweep_is_valid(tmp_path):
 
 def test_mistakes():
     rows = [("LSTM", "a", 0), ("LSTM", "a", 0), ("LSTM nets", "a", 1), ("GRU", "b", 0)]
-    found = mistakes([dict(zip(("subject", "subject_gold", "subject_id"), row, strict=True)) for row in rows], "subject")
+    found = mistakes(
+        [dict(zip(("subject", "subject_gold", "subject_id"), row, strict=True)) for row in rows], "subject"
+    )
     assert [tuple(x.values()) for x in found] == [("split", 1, "LSTM | LSTM nets"), ("mixed", 1, "LSTM | GRU")]

@@ -72,8 +72,8 @@ def test_repeated_points_and_weights_give_scipys_partition(seed, cut):
 def test_a_bonus_is_scipy_on_the_changed_distances(seed):
     vectors = unit_vectors(40, 4, seed)
     bonus = sparse.triu(sparse.random_array((40, 40), density=0.2, rng=seed), 1, format="coo") * 0.5
-    distances = (2 - (vectors @ vectors.T).numpy() - bonus.toarray())[np.triu_indices(40, 1)]  # 1 more, to stay positive
-    expected = fcluster(linkage(distances, "average"), 1.3, "distance")
+    distances = 2 - (vectors @ vectors.T).numpy() - bonus.toarray()  # 1 more than ours, to stay positive
+    expected = fcluster(linkage(distances[np.triu_indices(40, 1)], "average"), 1.3, "distance")
     assert same_partition(agglomerate(vectors, 0.3, bonus=bonus), expected)
 
 

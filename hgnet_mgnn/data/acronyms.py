@@ -14,6 +14,8 @@ from .names import SMALL_WORDS
 # %% ../../nbs/4_data/10b_acronyms.ipynb #bff04270
 _BRACKET = re.compile(r"[(\[]\s*([^()\[\];,]{2,120}?)\s*(?:[;,][^()\[\]]{0,120})?[)\]]")
 _PART = re.compile(r"[^\W_]+")
+_FORMULA = re.compile(r"(?:[A-Z][a-z]?[2-9]?){2,}")
+_LATIN = str.maketrans("αβγδεζηθκλμστω", "abgdezetklmsto")
 
 
 def is_short_form(text: str) -> bool:
@@ -27,9 +29,13 @@ def is_short_form(text: str) -> bool:
 def long_form(short: str, before: str) -> str | None:
     """The end of `before` that `short` abbreviates, if any."""
     stem = short[:-1] if short[-1] == "s" and len(short) > 2 else short
-    letters = "".join(_PART.findall(stem)).lower()
+    letters = "".join(_PART.findall(stem)).lower().translate(_LATIN)
     before = re.split(r"[;:()\[\]]|[.,] ", before[-300:])[-1].rstrip(" \"'”’`*}")
-    parts = list(_PART.finditer(before))[-min(len(letters) + 5, 2 * len(letters) + 1) :]
+    if _FORMULA.fullmatch(short) and before.endswith(("ide", "ate")):
+        letters = re.sub(r"\d", "", letters)
+    latin = re.sub(r"\b[Ee]x", "xx", before) if letters[:1] == "x" else before  # neither change moves a letter's place
+    latin = latin.translate(_LATIN)
+    parts = list(_PART.finditer(latin))[-min(len(letters) + 5, 2 * len(letters) + 1) :]
     starts = [i for i in reversed(range(len(parts))) if parts[i][0][0].lower() == letters[:1]]
     starts = [i for i in starts if parts[i][0].lower() not in SMALL_WORDS]
 
@@ -38,7 +44,7 @@ def long_form(short: str, before: str) -> str | None:
         return letters in ("".join(w[0] for w in words), "".join(w[0] for w in words if w not in SMALL_WORDS))
 
     def by_letters(i: int) -> bool:
-        remaining = iter(before[parts[i].start() :].lower())
+        remaining = iter(latin[parts[i].start() :].lower())
         ends_well = parts[-1][0].lower() not in SMALL_WORDS and len(parts) - i <= len(letters) + 2
         return ends_well and all(letter in remaining for letter in letters)
 

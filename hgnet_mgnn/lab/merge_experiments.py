@@ -74,6 +74,7 @@ NOUN_SEARCH: list[list[dict[str, Any]]] = [
     [{"caution": caution} for caution in (0.0, 2.0)],
     [{"split_names": False}],
     [{"layers": 2}, {"candidates": 15}],
+    [{"term_caution": -2.0, "caution": 0.0, "cut": 0.85}],  # all at once, for an input without look-alikes
 ]
 RELATION_START = {"relations": "occurrence", "relation_context": 2.0, "relation_cut": 0.6, "candidates": 20, "mix": 0.5}
 RELATION_SEARCH: list[list[dict[str, Any]]] = [
@@ -95,7 +96,7 @@ def ablations(settings: MergeSettings) -> dict[str, dict[str, Any]]:
     without = {
         name: {"loss_weights": tuple(w * (i != j) for j, w in enumerate(weights))} for i, name in enumerate(terms)
     }
-    parts = {"no meta-graph": {"context": 0.0}, "no GNN": {"layers": 0}, "no training": {"steps": 0}}
+    parts = {"no meta-graph": {"context": 0}, "no GNN": {"layers": 0}, "no training": {"steps": 0}}
     return {**parts, **without, "evidence alone": {"layers": 0, "embedding_share": 0.0}}
 
 # %% ../../nbs/7_lab/02c_merge_experiments.ipynb #a828e739

@@ -157,7 +157,7 @@ class Wording:
 # %% ../../nbs/3_mgnn/08_evidence.ipynb #79e72bf4
 def log_odds(features: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
     """Σ_f w_f x_f for each pair. Its sigmoid is the probability that the two phrases are one thing."""
-    return np.sum([weight * features[name] for name, weight in weights.items()], axis=0, dtype=np.float32)
+    return np.asarray(sum(weight * features[name] for name, weight in weights.items()), dtype=np.float32)
 
 
 def fit_weights(

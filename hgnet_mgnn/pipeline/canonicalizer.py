@@ -52,13 +52,13 @@ class Canonicalizer:
         self,
         settings: str | MergeSettings = "default",
         *,
-        pins: str | Path | Iterable[tuple[str, str, bool]] = (),
+        pins: str | Path | Iterable[Pin | tuple[str, str, bool]] = (),
         device: str | torch.device | None = None,
         trainer: Trainer = fit,
         **changes: Any,
     ) -> None:
         if isinstance(settings, MergeSettings):
-            settings, changes = "default", settings.model_dump() | changes
+            changes, settings = settings.model_dump() | changes, "default"
         self.settings = MergeSettings.preset(settings, **changes)
         self.pins = read_pins(pins) if isinstance(pins, str | Path) else [Pin(*pin) for pin in pins]
         self.device, self.trainer = pick_device(device), trainer

@@ -39,9 +39,7 @@ class MergeSettings(BaseModel):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"  # of the encoder and the neighbour search
     seed: int = Field(0, ge=0, lt=2**31)
 
-    nouns: Literal["name", "occurrence"] = (
-        "name"  # what a node is; "occurrence" is the paper's form, without our evidence
-    )
+    nouns: Literal["name", "occurrence"] = "name"  # what a node is; "occurrence" is the paper's form
     relations: Literal["name", "occurrence"] = "name"
     cut: float = Field(0.7, ge=0, le=2)  # clusters of nouns merge up to this average distance
     relation_cut: float = Field(0.12, ge=0, le=2)
