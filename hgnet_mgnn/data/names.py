@@ -126,7 +126,8 @@ _OPPOSITES = [
     local/global strong/weak hard/soft dense/sparse open/closed top/bottom first/second/third/last major/minor
     forward/backward static/dynamic discrete/continuous maximum/minimum gain/loss inner/outer hot/cold black/white
     benign/malignant systolic/diastolic before/after above/below primary/secondary single/double/multi best/worst
-    zero/few source/target fine/coarse fast/slow faster/slower larger/smaller longer/shorter old/new more/less promote/inhibit increase/reduce win/lose buy/sell
+    zero/few source/target fine/coarse fast/slow faster/slower larger/smaller longer/shorter
+    old/new more/less promote/inhibit increase/reduce win/lose buy/sell
     activation/inhibition jr/sr mr/mrs summer/winter horizontal/vertical anterior/posterior prior/posterior""".split()
 ]
 _SIDES = {word: frozenset().union(*(g for g in _OPPOSITES if word in g)) for group in _OPPOSITES for word in group}

@@ -62,9 +62,9 @@ class Glossary:
             for text in (*row.sentences, row.subject, row.object):
                 if "(" in text or "[" in text:
                     found += [(key, long, text, row.document) for key, long in defined(text)]
-            if 2 <= len(row.subject) <= 12 and _DEFINING.search(row.relation):
-                if long := long_form(row.subject, row.object):
-                    found.append((short_key(row.subject), long, row.text, row.document))
+            defining = 2 <= len(row.subject) <= 12 and _DEFINING.search(row.relation)
+            if defining and (long := long_form(row.subject, row.object)):
+                found.append((short_key(row.subject), long, row.text, row.document))
         found = list(dict.fromkeys(found))
         self.senses: dict[str, list[Sense]] = defaultdict(list)
         meanings = {pair: self.add(*pair) for pair, _ in Counter(entry[:2] for entry in found).most_common()}
