@@ -42,7 +42,7 @@ class LossWeights(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    entity_weight: NonNegativeFloat = 1.0
+    entity_weight: NonNegativeFloat = 2.0
     latent_weight: NonNegativeFloat = 0.5  # supervises Eq. 4
     hierarchy_weight: NonNegativeFloat = 0.1  # λ₁ of Eq. 12
     abstraction_weight: NonNegativeFloat = 0.1  # λ₂ of Eq. 12
@@ -194,7 +194,7 @@ class JointModel(nn.Module):
         left, other = pairs.triu()[window, slot].nonzero(as_tuple=True)
         right = left - slot[left] + other
         tokens = torch.stack([batch.tokens[spans.first, 0], batch.tokens[spans.last, 1]], dim=1)
-        logits = self.relations(h, states, batch.mask, row, tokens, left, right)
+        logits = self.relations(h, states, row, tokens, left, right)
         return Related(window, slot, pairs, latent, self.hgnet.field(h).float(), left, right, logits)
 
     def predict(self, batch: Batch, thresholds: Thresholds) -> tuple[Spans, Tensor, Relations]:
