@@ -1,4 +1,4 @@
-# The sizes that docs/canonicalization.md reports: hgnet run speed_canonicalizer -f million -o runs/scale
+# The sizes that docs/canonicalization.md reports: hgnet run speed -f million -o runs/scale
 # The peer holds every distance between 35,812 mentions, which takes over 10 GB.
-sizes: 100000,1000000
-peer: reverb45k
+parts: merging,clustering
+tuples: 100000,1000000
