@@ -316,3 +316,8 @@ def test_the_commands(tmp_path, cases_dir):
     said = run(app, ["explain", source, "IL-6", "IL-8", "--pins", str(pins), "--set", "steps=2"]).output
     assert "are merged: they are pinned together" in said and "meta-graph terms" in said
     assert "is an input" in str(run(app, ["canonicalize", str(output), "-o", str(output)]).exception)
+
+
+def test_a_label_leans_to_the_spelling_without_an_acronym():
+    defining = ("deep learning approaches", "Deep learning (DL) is popular, and so are deep learning approaches.")
+    assert set(labels(defining, "DL approach")) == {"deep learning approaches"}

@@ -69,6 +69,7 @@ def test_a_blank_line_ends_a_title(gap):
         ("classi\xadﬁer", "classifier"),
         ("\\textbf{beam} search", "beam search"),
         ("beam} search", "beam search"),
+        ("CLIP)", "CLIP"),
         ("$k$-means", "k-means"),
         ("$\\alpha$-helix", "α-helix"),
         ('Schr\\"odinger equation', "Schrödinger equation"),

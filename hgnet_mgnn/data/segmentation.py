@@ -98,6 +98,8 @@ def clean_phrase(text: str) -> str:
         text = _BROKEN_WORD.sub(lambda broken: broken[1] + _joint(broken), text)
     if re.search(r"[\\{}]|\$.*\$|\w~\w", text, re.DOTALL):
         text = _without_latex(text)
+    if len(text) > 1 and text.endswith(")") and "(" not in text:  # a span that ran into a closing bracket
+        text = text[:-1]
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 # %% ../../nbs/4_data/04_segmentation.ipynb #869d4f43

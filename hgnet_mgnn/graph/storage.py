@@ -9,6 +9,7 @@ __all__ = ['FORMAT_VERSION', 'GENERATOR', 'Record', 'SECTIONS', 'without_cycle_c
 # %% ../../nbs/5_graph/02_storage.ipynb #e77f69bf
 import gc
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -201,3 +202,5 @@ def write_together(files: dict[Path, Iterable[str]]) -> None:
             part = stack.enter_context(atomic_path(path))
             with part.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())  # some file systems report a full disk only now

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from ..data.files import InputError
-from ..data.names import GENERIC_HEADS, SMALL_WORDS, name_key, singular
+from ..data.names import GENERIC_HEADS, SMALL_WORDS, name_key, singular, written_words
 from ..graph.storage import without_cycle_collection
 from ..mgnn.layers import link_weight
 from ..mgnn.metagraph import canonical_weight, meta_terms
@@ -28,14 +28,15 @@ from .pins import Spellings
 from .senses import Corpus
 
 # %% ../../nbs/6_pipeline/06h_merge_results.ipynb #3b661fc0
-def best_spelling(spellings: Counter[str]) -> str:
-    """The commonest spelling, leaning to one without an article, in the singular, and not in capitals."""
+def best_spelling(spellings: Counter[str], length: int) -> str:
+    """The commonest spelling of a name of `length` words, leaning to the full, singular, plain and lower-case."""
 
     def rank(name: str) -> tuple[float, int, str]:
         words = name.lower().split()
         blemishes = (
             (words[0] in ("the", "a", "an")) + (singular(words[-1]) != words[-1]) + (name.isupper() and " " in name)
         )
+        blemishes += 2 * (len(written_words(name)) < length)  # "DL approach" for "deep learning approach"
         return -spellings[name] / 3**blemishes, len(name), name.swapcase()
 
     return min(spellings, key=rank)
@@ -60,7 +61,7 @@ def cluster_label(spellings: dict[tuple[str, ...], Counter[str]], fullest: bool)
         )
         if (extends or spells_out) and (len(best) == 1 or 2 * spellings[name].total() >= spellings[names[0]].total()):
             best = name
-    return best_spelling(spellings[best])
+    return best_spelling(spellings[best], len(best))
 
 
 def named_clusters(
