@@ -40,11 +40,9 @@ def merged_depths(documents: Sequence[Extraction], schema: Schema) -> dict[Any, 
 class Examples:
     """Annotated documents as windows, each with its gold entities and relations."""
 
-    def __init__(
-        self, documents: Sequence[Extraction], schema: Schema, tokenizer: Any, depths: dict[Any, float] | None = None
-    ) -> None:
+    def __init__(self, documents: Sequence[Extraction], schema: Schema, tokenizer: Any) -> None:
         self.windows = windows = Windows([document["text"] for document in documents], tokenizer)
-        depths = merged_depths(documents, schema) if depths is None else depths
+        depths = merged_depths(documents, schema)
         starts, ends = (position + windows.origin[windows.document] for position in (windows.start, windows.end))
         # For each window: its spans, (first word, last word) to (type, depth), and its relations between those spans.
         spans: list[dict[tuple[int, int], tuple[int, float]]] = [{} for _ in range(len(windows))]

@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from tqdm import tqdm
 
@@ -24,10 +24,9 @@ from ..data.files import InputError
 from ..data.records import Document, Extraction
 from ..hgnet.model import Architecture, JointModel, LossWeights, Thresholds
 from .checkpoints import load_checkpoint, save_checkpoint
-from .examples import Examples, merged_depths, with_noise
+from .examples import Examples, with_noise
 from .metrics import score_extractions
 from .restating import restate
-from .swapping import swap_names
 from ..pipeline.encoders import DEFAULT_ENCODER, fast_dtype, load_encoder
 from ..pipeline.extractor import Extractor, find, pack_model
 from ..pipeline.windows import Ints, Windows
@@ -44,7 +43,6 @@ class ExtractorConfig(Architecture, LossWeights):
     entity_lr: PositiveFloat = 1e-3  # Z-NERD and the entity head
     relation_lr: PositiveFloat = 1e-3  # HGNet and the relation head
     restate: bool = True  # also train on the hierarchical relations restated as definitions
-    swap: Annotated[float, Field(ge=0, le=1)] = 0.2  # the share of names that each epoch replaces with others
     precision: Literal["auto", "bfloat16", "float32"] = "auto"  # auto is bfloat16 where the device has it
 
     @property
@@ -65,8 +63,7 @@ class Trainer:
         encoder.get_input_embeddings().requires_grad_(False)
         train = dataset.split("train")
         restated = restate(train, dataset.schema, config.seed) if config.restate else []
-        self.documents = [*train, *restated]
-        self.examples = Examples(self.documents, dataset.schema, self.tokenizer)
+        self.examples = Examples([*train, *restated], dataset.schema, self.tokenizer)
         if not any(map(len, self.examples.spans)):
             raise InputError(f"{dataset.name}: the training split has no entities")
         torch.manual_seed(config.seed)
@@ -90,11 +87,7 @@ class Trainer:
         """Seed an epoch, and return this process's share of its batches. Every process takes as many steps."""
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
         torch.manual_seed(int(np.random.default_rng([self.config.seed, epoch, rank]).integers(2**62)))
-        random, schema = np.random.default_rng([self.config.seed, epoch]), self.model.schema
-        if self.config.swap:
-            swapped = swap_names(self.documents, schema, self.config.swap, random)
-            self.examples = Examples(swapped, schema, self.tokenizer, merged_depths(self.documents, schema))
-        batches = self.examples.shuffled(self.config.batch_tokens, random)
+        batches = self.examples.shuffled(self.config.batch_tokens, np.random.default_rng([self.config.seed, epoch]))
         steps = -(-len(batches) // processes)
         return [batches[(step * processes + rank) % len(batches)] for step in range(steps)]
 

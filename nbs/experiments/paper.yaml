@@ -7,5 +7,4 @@ encoder_lr: 2.0e-5
 entity_lr: 2.0e-5
 relation_lr: 1.0e-5
 restate: false
-swap: 0.0
 entity_weight: 1.0
