@@ -23,6 +23,7 @@ from ..data.files import ASSETS, InputError, atomic_path, read_text, write_json
 from ..data.records import Document, Extraction
 from ..data.schemas import Schema, explain_invalid, load_schema
 from ..hgnet.model import MAX_ENTITIES, Architecture, CrowdedWindow, JointModel, Thresholds
+from .attention import use_padded_attention
 from .encoders import fast_dtype, load_encoder, pick_device
 from .threads import side_by_side, thread_count
 from .weights import Weights, digest, pack, unpack
@@ -198,6 +199,7 @@ class Extractor:
             self.model = JointModel(encoder, self.schema, record.architecture)
         self.model.load_state_dict(unpack(packed, base))
         self.model.to(self.device, self.dtype).eval().requires_grad_(False)
+        use_padded_attention(encoder)
 
     @classmethod
     def from_pretrained(
@@ -231,7 +233,12 @@ class Extractor:
 
     @cached_property
     def _code(self) -> str:
-        parts = "znerd/*.py", "hgnet/*.py", "data/segmentation.py", "pipeline/windows.py", "pipeline/extractor.py"
+        parts = (
+            "znerd/*.py",
+            "hgnet/*.py",
+            "data/segmentation.py",
+            *(f"pipeline/{name}.py" for name in ("attention", "windows", "extractor")),
+        )
         paths = sorted(path for part in parts for path in ASSETS.parent.glob(part))
         return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
