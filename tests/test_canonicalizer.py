@@ -322,3 +322,14 @@ def test_the_commands(tmp_path, cases_dir):
 def test_a_label_leans_to_the_spelling_without_an_acronym():
     defining = ("deep learning approaches", "Deep learning (DL) is popular, and so are deep learning approaches.")
     assert set(labels(defining, "DL approach")) == {"deep learning approaches"}
+
+
+def test_one_shared_sentence_among_many_does_not_part_two_names():
+    both = "Marie Curie moved to Paris, where Curie studied physics."
+    rows = [
+        {"subject": name, "relation": "discovered", "object": thing, "sentences": [sentence]}
+        for name in ("Marie Curie", "Curie")
+        for thing in ("radium", "polonium")
+        for sentence in (both, *(f"{name} discovered {thing}, says source {n}." for n in range(5)))
+    ]
+    assert {row["subject_label"] for row in canonicalizer().canonicalize(rows)} == {"Marie Curie"}

@@ -137,6 +137,7 @@ def _run_notebook(
             start_timeout=300,
             kernel_manager_class=ThisPython,
             config=Config({"KernelManager": sockets}),
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
             **options,
         )
 

@@ -158,7 +158,8 @@ class NounEvidence:
         )
         features = self.wording.features(pairs)
         bracketed = np.isin(pair_codes(pairs), pair_codes(self.bracketed))
-        together = row_products(self.sentences, a, b) > 0
+        # As a share of the rarer name's sentences: among hundreds, one that has both names says little.
+        together = row_products(self.sentences, a, b) / self.sentences.getnnz(axis=1)[pairs].min(axis=0).clip(min=1)
         lower = self.lower[pairs].any(axis=0)
         person = self.person[b] * ~lower
         features["generic head"] &= ~self.lower[a]
@@ -167,12 +168,12 @@ class NounEvidence:
         return features | {
             "phrase": phrase,
             "close phrase": np.maximum(0, phrase - 0.75) * 4,
-            "sentences": sentences * ~together,
+            "sentences": sentences * (1 - together),
             "relations": relations,
             "partners": partners,
             "phrase alone": phrase * features["no word in common"],
-            "paraphrase": np.maximum(0, terms[:, 1].nan_to_num(0.0).cpu().numpy() - 0.8) * 5 * ~together,
-            "one sentence": together & ~bracketed,
+            "paraphrase": np.maximum(0, terms[:, 1].nan_to_num(0.0).cpu().numpy() - 0.8) * 5 * (together == 0),
+            "one sentence": together * ~bracketed,
             "brackets": bracketed,
             "person": person,
             "surname": person * features["same end"],
@@ -206,7 +207,7 @@ class NounEvidence:
             if not regnal and (reason := conflict(a, b)):
                 conflicts[p] = reason
             elif strict[p] and self.reworded(*pairs[:, p]):
-                probability[p] = max(probability[p], REWORDED * (not features["one sentence"][p]))
+                probability[p] = max(probability[p], REWORDED * (1 - features["one sentence"][p]))
             elif strict[p]:
                 likely = (features["initials"][p] or features["brackets"][p]) and probability[p] > 0.4
                 if not (likely and self.abbreviates(*pairs[:, p])):
