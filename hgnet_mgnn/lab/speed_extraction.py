@@ -70,14 +70,14 @@ def gliner_speed(extractor: Extractor, texts: Sequence[str], repeats: int = 3) -
 
 
 def training_speed(dataset: Dataset) -> dict[str, Any]:
-    """One epoch as it is run, against one in float32 with random batches of as many sentences, padded."""
+    """An epoch as it is run, against one in float32 with random batches of as many sentences. The better of two counts."""
     ours = Trainer(ExtractorConfig(), dataset)
     batches = ours.begin(0)
-    seconds = best_seconds(lambda: ours.run(0, batches), 1)
+    seconds = best_seconds(lambda: ours.run(0, batches), 2)
     plain = Trainer(ExtractorConfig(precision="float32"), dataset)
     lengths = plain.examples.windows.lengths
     padded = np.array_split(np.random.default_rng(0).permutation(len(lengths)), len(batches))
     shares = [1 - lengths.sum() / sum(len(b) * lengths[b].max() for b in side) for side in (batches, padded)]
     note = "padding {:.0%} against {:.0%}".format(*shares)
-    baseline = best_seconds(lambda: plain.run(0, padded), 1)
+    baseline = best_seconds(lambda: plain.run(0, padded), 2)
     return comparison(f"A training epoch, {dataset.name}", "float32, padded random batches", baseline, seconds, note)

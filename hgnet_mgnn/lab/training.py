@@ -105,7 +105,7 @@ class Trainer:
             self.accelerator.backward(terms["total"])
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
             self.optimizer.step()
-            self.optimizer.zero_grad()
+            self.optimizer.zero_grad(set_to_none=False)  # fresh memory for every step costs a CPU more
             losses.append(torch.stack([term.detach() for term in terms.values()]))
         means = torch.stack(losses).mean(0)
         if not means.isfinite().all():

@@ -23,8 +23,8 @@ from ..data.files import ASSETS, InputError, atomic_path, read_text, write_json
 from ..data.records import Document, Extraction
 from ..data.schemas import Schema, explain_invalid, load_schema
 from ..hgnet.model import MAX_ENTITIES, Architecture, CrowdedWindow, JointModel, Thresholds
-from .attention import use_padded_attention
 from .encoders import fast_dtype, load_encoder, pick_device
+from .inference import for_inference
 from .threads import side_by_side, thread_count
 from .weights import Weights, digest, pack, unpack
 from .windows import Ints, Windows
@@ -60,7 +60,7 @@ def _predict(
 ) -> tuple[np.ndarray, np.ndarray]:
     device = model.shape.weight.device
     # A short text gets small batches, which have less padding and give every core one.
-    tokens = int(np.clip(windows.lengths.sum() // 8, 160, 1024)) if device.type == "cpu" else 32768
+    tokens = int(np.clip(windows.lengths.sum() // 8, 160, 2048)) if device.type == "cpu" else 32768
     batches = windows.group(windows.lengths.argsort(kind="stable"), tokens)
     work = partial(_predict_batch, model, windows, documents, thresholds)
     threads = min(thread_count(device), len(batches))
@@ -199,7 +199,7 @@ class Extractor:
             self.model = JointModel(encoder, self.schema, record.architecture)
         self.model.load_state_dict(unpack(packed, base))
         self.model.to(self.device, self.dtype).eval().requires_grad_(False)
-        use_padded_attention(encoder)
+        for_inference(encoder)
 
     @classmethod
     def from_pretrained(
@@ -237,7 +237,7 @@ class Extractor:
             "znerd/*.py",
             "hgnet/*.py",
             "data/segmentation.py",
-            *(f"pipeline/{name}.py" for name in ("attention", "windows", "extractor")),
+            *(f"pipeline/{name}.py" for name in ("inference", "windows", "extractor")),
         )
         paths = sorted(path for part in parts for path in ASSETS.parent.glob(part))
         return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()

@@ -20,6 +20,8 @@ from tqdm.auto import tqdm
 
 from ..data.files import InputError
 from .encoders import fast_dtype, load_encoder
+from .inference import for_inference
+from .threads import side_by_side, thread_count
 
 # %% ../../nbs/6_pipeline/06a_phrase_vectors.ipynb #c5fc6310
 class HubVectors:
@@ -27,27 +29,33 @@ class HubVectors:
 
     def __init__(self, name: str, device: torch.device, dtype: torch.dtype | None = None) -> None:
         self.tokenizer, model = load_encoder(name)
-        model.set_attn_implementation("eager")  # the fused kernel is slower on sequences this short
-        self.device, self.model = device, model.to(device, dtype or fast_dtype(device))
+        self.device, self.model = device, for_inference(model.to(device, dtype or fast_dtype(device)))
 
-    @torch.no_grad()
     def __call__(self, texts: Sequence[str], progress: bool = False) -> Tensor:
-        sums = torch.zeros(len(texts), self.model.config.hidden_size, device=self.device)
-        by_length = defaultdict(list)
+        by_length: dict[int, list[list[int]]] = defaultdict(list)
+        owners: list[int] = []  # of the windows after a text's first, whose sums go into extra rows
         window = min(self.tokenizer.model_max_length, 256)
         for start in range(0, len(texts), 8192):
             readable = [text.encode(errors="replace").decode() for text in texts[start : start + 8192]]
             pieces = self.tokenizer(readable, truncation=True, max_length=window, return_overflowing_tokens=True)
-            for owner, tokens in zip(pieces["overflow_to_sample_mapping"], pieces["input_ids"], strict=True):
-                by_length[len(tokens)].append([start + owner, *tokens])
-        total = sum(map(len, by_length.values()))
-        with tqdm(total=total, desc="Embedding", unit=" phrases", disable=not progress, leave=False) as bar:
-            for length, group in sorted(by_length.items()):
-                for batch in torch.tensor(group, device=self.device).split(max(1, 1024 // length)):
-                    with torch.device(self.device):
-                        states = self.model(input_ids=batch[:, 1:]).last_hidden_state
-                    sums.index_add_(0, batch[:, 0], states.float().sum(dim=1))
-                    bar.update(len(batch))
+            mapping = pieces["overflow_to_sample_mapping"]
+            for before, owner, tokens in zip([None, *mapping], mapping, pieces["input_ids"], strict=False):
+                by_length[len(tokens)].append([len(texts) + len(owners) if owner == before else start + owner, *tokens])
+                owners += [start + owner] * (owner == before)
+        sums = torch.zeros(len(texts) + len(owners), self.model.config.hidden_size, device=self.device)
+
+        def read(batch: Tensor) -> int:
+            with torch.device(self.device):
+                sums[batch[:, 0]] = self.model(input_ids=batch[:, 1:]).last_hidden_state.float().sum(dim=1)
+            return len(batch)
+
+        groups = (torch.tensor(group, device=self.device) for group in by_length.values())
+        batches = [batch for group in groups for batch in group.split(max(1, 2048 // group.shape[1]))]
+        with tqdm(total=len(sums), desc="Embedding", unit=" phrases", disable=not progress, leave=False) as bar:
+            for count in side_by_side(read, batches, thread_count(self.device)):
+                bar.update(count)
+        sums, extra = sums[: len(texts)], sums[len(texts) :].clone()
+        sums.index_add_(0, torch.tensor(owners, dtype=torch.long, device=self.device), extra)
         return F.normalize(sums, dim=1, out=sums)
 
 # %% ../../nbs/6_pipeline/06a_phrase_vectors.ipynb #04894f89
