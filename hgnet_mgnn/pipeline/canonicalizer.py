@@ -110,6 +110,8 @@ class Canonicalizer:
         else:
             relations = relation_pins.group(phrases, relation_words, settings.relations == "name")
         noun_vectors, relation_vectors = self.embed(nouns.names, progress), self.embed(relations.names, progress)
+        if not merge_relations and relations.names:  # only their dot products matter, and 7 types span 7 dimensions
+            relation_vectors = torch.linalg.qr(relation_vectors.T).R.T.contiguous()
         with tqdm(total=3, desc="Merging", disable=not progress, leave=False) as bar:
             graph = layered_graph(corpus, nouns, relations, noun_vectors, relation_vectors)
             constraints = noun_pins.constraints(nouns, [2 * t for t, row in enumerate(corpus.tuples) if row.distinct])

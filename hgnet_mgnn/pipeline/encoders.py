@@ -6,6 +6,7 @@
 __all__ = ['DEFAULT_ENCODER', 'load_encoder', 'pick_device', 'fast_dtype']
 
 # %% ../../nbs/6_pipeline/01_encoders.ipynb #57c42b6c
+import os
 from typing import Any
 
 import torch
@@ -16,6 +17,10 @@ from ..data.files import InputError
 
 # %% ../../nbs/6_pipeline/01_encoders.ipynb #de5f97ab
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+# Torch's CPU library keeps compiled kernels for a thousand shapes. Batches of sentences seldom repeat one, and it costs a gigabyte.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 
 def _prepared(tokenizer: Any, model: Any) -> tuple[Any, Any]:

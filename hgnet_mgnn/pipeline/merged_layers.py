@@ -98,9 +98,15 @@ def merge_names(
     share, likely = settings.embedding_share, probability > 0.02
     apart = np.hstack([constraints.apart, pairs[:, list(verdict.conflicts)]])
     bonus = bonus_table(len(z), pairs[:, likely], (1 - share) * probability[likely], apart)
-    worth_trying = torch.from_numpy(pairs[:, probability > 0.05])
-    clusters = agglomerate(z * share**0.5, settings.cut, np.sqrt(counts), worth_trying, bonus, constraints.groups)
-    return MergedLayer(evidence.meta, z, clusters, losses)
+    # Most names have no likely partner and no pin. They stay alone, and their vectors need no copy.
+    worth_trying, groups = pairs[:, probability > 0.05], constraints.groups
+    busy = np.union1d(worth_trying, np.flatnonzero(np.bincount(groups)[groups] > 1))
+    among, bonus = torch.from_numpy(busy.searchsorted(worth_trying)), bonus.tocsr()[busy][:, busy].tocoo()
+    clusters = np.arange(len(z)) + len(busy)
+    clusters[busy] = agglomerate(
+        z[busy].mul_(share**0.5), settings.cut, np.sqrt(counts[busy]), among, bonus, groups[busy]
+    )
+    return MergedLayer(evidence.meta, z, np.unique(clusters, return_inverse=True)[1], losses)
 
 # %% ../../nbs/6_pipeline/06f_merged_layers.ipynb #a22de89e
 def merge_by_metagraph(
