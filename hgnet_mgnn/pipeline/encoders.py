@@ -18,8 +18,8 @@ from ..data.files import InputError
 # %% ../../nbs/6_pipeline/01_encoders.ipynb #de5f97ab
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
-# Torch's CPU library keeps compiled kernels for a thousand shapes. Batches of sentences seldom repeat one, and it costs a gigabyte.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+# Torch on a CPU keeps kernels for many shapes of batch, in two caches that would grow to over a gigabyte.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "512")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 

@@ -60,7 +60,7 @@ def _predict(
 ) -> tuple[np.ndarray, np.ndarray]:
     device = model.shape.weight.device
     # A short text gets small batches, which have less padding and give every core one.
-    tokens = int(np.clip(windows.lengths.sum() // 8, 160, 2048)) if device.type == "cpu" else 32768
+    tokens = int(np.clip(windows.lengths.sum() // 12, 160, 2048)) if device.type == "cpu" else 32768
     batches = windows.group(windows.lengths.argsort(kind="stable"), tokens)
     work = partial(_predict_batch, model, windows, documents, thresholds)
     threads = min(thread_count(device), len(batches))
