@@ -324,6 +324,12 @@ def test_a_label_leans_to_the_spelling_without_an_acronym():
     assert set(labels(defining, "DL approach")) == {"deep learning approaches"}
 
 
+def test_a_surname_does_not_join_two_people():
+    facts = [("Marie Curie", "Warsaw"), ("Pierre Curie", "Paris"), *[("Curie", "Warsaw"), ("Curie", "Paris")] * 3]
+    merged = canonicalizer().canonicalize([{"subject": s, "relation": "was born in", "object": o} for s, o in facts])
+    assert [row["subject_label"] for row in merged[:2]] == ["Marie Curie", "Pierre Curie"]
+
+
 def test_one_shared_sentence_among_many_does_not_part_two_names():
     both = "Marie Curie moved to Paris, where Curie studied physics."
     rows = [

@@ -1,6 +1,6 @@
 """Time `read_documents` on every format, beside the usual library call that only parses the same file.
 
-python tools/time_readers.py [PAPERS]     prints the table in docs/inputs.md; the default is 15,000 papers
+python tools/time_readers.py [PAPERS]     prints the table in docs/speed.md; the default is 15,000 papers
 """
 
 import csv

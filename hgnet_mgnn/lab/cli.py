@@ -224,7 +224,7 @@ def extract(
     entities, relations = (
         sum(len(extraction[name]) for extraction in extractions) for name in ("entities", "relations")
     )
-    _report(documents, extractions, f"{output}: {entities:,} entities, {relations:,} relations")
+    _report(documents, extractions, f"{output}: entities {entities:,}, relations {relations:,}")
 
 
 @app.command()

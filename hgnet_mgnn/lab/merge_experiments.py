@@ -79,8 +79,9 @@ NOUN_SEARCH: list[list[dict[str, Any]]] = [
 RELATION_START = {"relations": "occurrence", "relation_context": 2.0, "relation_cut": 0.6, "candidates": 20, "mix": 0.5}
 RELATION_SEARCH: list[list[dict[str, Any]]] = [
     [{"learning_rate": rate} for rate in (1e-4, 1e-5)],
-    [{"relation_context": weight} for weight in (1.0, 3.0)],
     [{"samples": 16}],
+    [{"relation_cut": cut} for cut in (0.65, 0.7)],
+    [{"relation_context": weight} for weight in (1.0, 3.0)],
 ]
 
 

@@ -212,6 +212,10 @@ class NounEvidence:
                 likely = (features["initials"][p] or features["brackets"][p]) and probability[p] > 0.4
                 if not (likely and self.abbreviates(*pairs[:, p])):
                     conflicts[p] = "one term is narrower" if features["part"][p] else "the terms differ in a word"
+        # Or a bare "Clinton", which is close to both, would join Bill to Hillary.
+        namesakes = features["swapped word"] & ~features["clipped word"] & (features["spelling slip"] == 0)
+        namesakes &= (self.person[pairs] > 0.5).all(axis=0) & np.equal(*self.wording.last[pairs]) & (probability < 0.02)
+        conflicts = dict.fromkeys(np.flatnonzero(namesakes).tolist(), "their given names differ") | conflicts
         probability[list(conflicts)] = 0
         return Verdict(probability, conflicts)
 
