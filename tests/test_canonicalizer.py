@@ -273,9 +273,8 @@ def test_a_gpu_agrees_with_the_cpu(cases):
     assert result.rows() == Canonicalizer(device="cpu", precision="float32").canonicalize(SAMPLE + cases)
 
 
-@pytest.mark.parametrize("name, least", [("base", 93.5), ("biored", 84)])
+@pytest.mark.parametrize("name, least", [("base", 96), ("biored", 84)])
 def test_the_defaults_on_a_benchmark(data_dir, name, least):
-    """Base: better than clustering the embeddings with a cut chosen on dev."""
     task = Task.load(name)
     merged = canonicalizer().canonicalize(task.splits["test"], merge_relations=False)
     assert task.score("test", [row["subject_id"] for row in merged])["score"] > least

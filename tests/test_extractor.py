@@ -99,7 +99,7 @@ def test_offsets_point_into_any_text(extractor, noise):
 
 
 def test_a_passage_with_too_many_entities_is_refused(extractor, monkeypatch):
-    (result,) = extractor.extract(["We compare " + ", ".join(["LSTM", "CNN", "BERT", "GRU"] * 600) + "."])
+    (result,) = extractor.extract(["We compare " + ", ".join(["LSTM", "CNN", "BERT", "GRU"] * 200) + "."])
     assert len(result["entities"]) > 256  # a long list is no reason: it falls into many windows
     monkeypatch.setattr(extractor, "thresholds", extractor.thresholds._replace(entity=-1, overlap=-1))
     with pytest.raises(InputError, match="document b, character 5: more than 256 entities"):
