@@ -136,6 +136,13 @@ def test_processes_form_one_group_for_accelerate():
     assert result["ranks"] == [0, 1] and result["provenance"]["processes"] == 2
 
 
+def test_a_run_never_changes_the_callers_folder():
+    toy("run.finish({})")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("os.chdir", lambda folder: pytest.fail(f"the process, with all its threads, moved to {folder}"))
+        assert run_experiment("toy.ipynb", "out")["metrics"] == {}
+
+
 def test_one_failing_process_stops_the_others():
     cells = nbformat.read("toy.ipynb", 4).cells[:2]
     cells.append(v4.new_code_cell("import os, time\n1 / 0 if os.environ['RANK'] == '1' else time.sleep(600)"))

@@ -25,6 +25,10 @@ from filelock import FileLock, Timeout
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from papermill.engines import papermill_engines
+from papermill.execute import prepare_notebook_metadata, raise_for_execution_errors, remove_error_markers
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
 from pydantic import BaseModel
 from traitlets.config import Config
 
@@ -111,7 +115,13 @@ class Experiment:
 
 # %% ../../nbs/7_lab/06_launching.ipynb #668af3a3
 def _run_notebook(
-    notebook: Path, target: Path, env: dict[str, str], cwd: str | None, kernels: list[Any], **options: Any
+    notebook: Path,
+    target: Path,
+    env: dict[str, str],
+    cwd: str | None,
+    kernels: list[Any],
+    parameters: dict[str, Any],
+    **options: Any,
 ) -> None:
     """Run a notebook into `target`, and add its kernel's process to `kernels` so that another thread can end it."""
 
@@ -128,18 +138,23 @@ def _run_notebook(
         # Unix sockets cannot race for a port, and no other user of the machine can reach them.
         usable = os.name == "posix" and len(os.fsencode(folder)) < 90  # a socket's path has about 100 bytes at most
         sockets = {"transport": "ipc", "ip": f"{folder}/kernel"} if usable else {"ip": "127.0.0.1"}
-        papermill.execute_notebook(
-            notebook,
-            target,
+        # `papermill.execute_notebook` takes the same steps, but keeps the working folder in a global that threads trample.
+        prepared = parameterize_notebook(
+            load_notebook_node(str(notebook)), parameters, kernel_name="python3", language="python"
+        )
+        executed = papermill_engines.execute_notebook_with_engine(
+            None,
+            remove_error_markers(prepare_notebook_metadata(prepared, str(notebook), str(target))),
+            output_path=str(target),
             progress_bar=False,
             kernel_name="python3",
-            language="python",
             start_timeout=300,
             kernel_manager_class=ThisPython,
             config=Config({"KernelManager": sockets}),
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
             **options,
         )
+        raise_for_execution_errors(executed, str(target))
 
 # %% ../../nbs/7_lab/06_launching.ipynb #9be56255
 def _rank_environments(processes: int, scratch: str) -> list[dict[str, str]]:
