@@ -53,7 +53,9 @@ def extracted(extractor, monkeypatch):
         return extract(self, documents)
 
     monkeypatch.setattr(Extractor, "extract", counting)
-    monkeypatch.setattr(Extractor, "from_pretrained", lambda *given: LOAD(*given) if any(given) else extractor)
+    monkeypatch.setattr(
+        Extractor, "from_pretrained", lambda *a, **k: LOAD(*a, **k) if any((*a, *k.values())) else extractor
+    )
     return ids
 
 
@@ -170,7 +172,7 @@ def test_refused_in_one_line_before_the_model_loads(command, status, message, tm
     for name, text in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
-    monkeypatch.setattr(Extractor, "from_pretrained", lambda *_: pytest.fail("the model was loaded"))
+    monkeypatch.setattr(Extractor, "from_pretrained", lambda *_, **__: pytest.fail("the model was loaded"))
     assert hgnet(*command.split()) == status
     printed = capsys.readouterr()
     assert printed.out == "" and len(printed.err.splitlines()) == 1 and message in printed.err
@@ -234,9 +236,9 @@ def test_changed_text_setting_or_precision_is_not_served_from_the_cache(extracto
     ]
     other = torch.bfloat16 if extractor.dtype == torch.float32 else torch.float32
     assert cached([SENTENCE], Extractor.from_pretrained(dtype=other)) == 0
-    monkeypatch.setattr(
-        extractor, "thresholds", type(extractor.thresholds)(*(value + 0.01 for value in extractor.thresholds))
-    )
+    assert cached([SENTENCE], extractor.with_schema("scier")) == 0
+    assert cached([SENTENCE], extractor.with_schema("scierc")) == 1
+    monkeypatch.setattr(extractor, "threshold", 0.6)
     assert cached([SENTENCE], extractor) == 0
 
 
@@ -305,8 +307,6 @@ def test_number_of_threads_does_not_change_the_result(extractor):
 
 
 def test_worker_with_another_model_is_refused(extractor, monkeypatch):
-    monkeypatch.setattr(
-        extractor, "thresholds", type(extractor.thresholds)(*(value + 0.01 for value in extractor.thresholds))
-    )
+    monkeypatch.setattr(extractor, "record", extractor.record.model_copy(update={"weights_digest": "other"}))
     with ThreadPoolExecutor(2) as pool, pytest.raises(InputError, match="a worker's copy of the default model differs"):
         build_graph([SENTENCE], extractor, executor=pool)

@@ -23,7 +23,7 @@ def triples(result):
 
 @pytest.fixture(scope="module")
 def exact():
-    return Extractor.from_pretrained(device="cpu", dtype=torch.float32)
+    return Extractor.from_pretrained(schema="scierc", device="cpu", dtype=torch.float32)
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +36,12 @@ def test_scierc_test_from_plain_text(data_dir, tmp_path):
     write_jsonl(tmp_path / "in.jsonl", [{"id": d["id"], "text": d["text"]} for d in data.splits["test"]])
     assert main(["extract", str(tmp_path / "in.jsonl"), "-o", str(tmp_path / "out.jsonl")]) == 0
     scores = score_extractions(data.splits["test"], [row for _, row in read_jsonl(tmp_path / "out.jsonl")], data.schema)
-    assert scores["entities"]["f1"] >= 64 and scores["rel_plus"]["f1"] >= 29
+    assert scores["entities"]["f1"] >= 64 and scores["rel_plus"]["f1"] >= 32
 
 
-def test_the_shipped_model_is_small():
-    assert sum(path.stat().st_size for path in (ASSETS / "models/default").iterdir()) <= 25_000_000
+@pytest.mark.parametrize(("model", "limit"), [("default", 25_000_000), ("accurate", 15_000_000)])
+def test_the_shipped_models_are_small(model, limit):
+    assert sum(path.stat().st_size for path in (ASSETS / "models" / model).iterdir()) <= limit
 
 
 def test_nothing_to_read(extractor):
@@ -77,17 +78,21 @@ def test_an_entity_is_found_once_anywhere_in_an_endless_sentence(extractor, befo
     assert len(result["relations"]) == len({frozenset((r["head"], r["tail"])) for r in result["relations"]})
 
 
+@pytest.mark.parametrize("context", [0, 40, 256])
 @given(
     st.lists(
         st.lists(st.sampled_from(["a", "LSTM", ". The", "\n\n", "zqxj" * 15, "数" * 70]), max_size=150).map(" ".join),
         max_size=3,
     )
 )
-def test_windows_own_each_word_once(extractor, texts):
-    windows = Windows(texts, extractor.tokenizer)
+def test_windows_own_each_word_once(extractor, context, texts):
+    windows = Windows(texts, extractor.tokenizer, context)
     assert ranges(windows.own_first, windows.own_stop - windows.own_first).tolist() == list(range(len(windows.start)))
     assert np.all((windows.first <= windows.own_first) & (windows.own_stop <= windows.stop))
-    assert np.all(windows.lengths <= WINDOW_TOKENS + 2)
+    assert np.all(windows.lengths <= context + WINDOW_TOKENS + 2)
+    assert np.all(windows.document[windows.first] == windows.document[windows.stop - 1])
+    assert [window for passage in windows.passages() for window in passage] == list(range(len(windows)))
+    assert all(len(set(windows.document[windows.first[passage]])) == 1 for passage in windows.passages())
 
 
 @settings(max_examples=20)
@@ -101,7 +106,8 @@ def test_offsets_point_into_any_text(extractor, noise):
 def test_a_passage_with_too_many_entities_is_refused(extractor, monkeypatch):
     (result,) = extractor.extract(["We compare " + ", ".join(["LSTM", "CNN", "BERT", "GRU"] * 200) + "."])
     assert len(result["entities"]) > 256  # a long list is no reason: it falls into many windows
-    monkeypatch.setattr(extractor, "thresholds", extractor.thresholds._replace(entity=-1, overlap=-1))
+    monkeypatch.setattr("hgnet_mgnn.pipeline.candidates.ENTITY_FLOOR", -1)
+    monkeypatch.setattr("hgnet_mgnn.hgnet.model.drop_weak_overlaps", lambda spans, _: spans)
     with pytest.raises(InputError, match="document b, character 5: more than 256 entities"):
         extractor.extract([Document("a", "Yes."), Document("b", "No.\n\n" + "and so on " * 20)])
 
@@ -123,7 +129,7 @@ def test_a_saved_model_loads_the_same(extractor, tmp_path):
     extractor.save(tmp_path)
     loaded = Extractor.from_pretrained(tmp_path)
     assert loaded.extract([PLAIN]) == extractor.extract([PLAIN]) and loaded.fingerprint == extractor.fingerprint
-    loaded.thresholds = loaded.thresholds._replace(relation=1.0)
+    loaded.threshold = 1.0
     assert loaded.fingerprint != extractor.fingerprint and not loaded.extract([PLAIN])[0]["relations"]
 
 
@@ -133,7 +139,8 @@ def test_a_saved_model_loads_the_same(extractor, tmp_path):
         ({"format_version": 2, "new": 1}, "format version 2"),
         ({"weights_digest": "0"}, "not the weights"),
         ({"encoder_digest": "0"}, "other weights"),
-        ({"thresholds": None}, "thresholds"),
+        ({"heads": []}, "heads"),
+        ({"architecture": {"max_width": 9}}, "do not fit"),
     ],
 )
 def test_a_model_that_cannot_be_right_is_refused(extractor, tmp_path, change, message):
@@ -148,7 +155,8 @@ def test_a_model_that_cannot_be_right_is_refused(extractor, tmp_path, change, me
     ("options", "message"),
     [
         ({"model": "nowhere"}, "no model nowhere"),
-        ({"schema": "biored"}, "has the schema scierc"),
+        ({"threshold": 50}, "from 0 up to 1, not 50"),
+        ({"threshold": float("nan")}, "not nan"),
         ({"schema": "x"}, "no schema x"),
     ],
 )

@@ -41,6 +41,8 @@ def test_words_are_ordered_ranges_that_can_be_read(text):
     [
         ["We follow Lee et al. (2019), e.g. in Fig. 2.", "It gains 3.5 points."],
         ['A stray " mark opens here.', "Another sentence (unclosed follows.", 'The last has one " too.'],
+        ["• We list one thing.", "It goes on.", "➢ We list another.", "So does it."],
+        ["It gains 1. 7 points , from 7 6 . 3 to 7 8 .", "That was in 2019.", "45 runs followed."],
         ["It is hard\r\nwrapped.", '"Quoted" words start this one.'],
     ],
 )

@@ -19,6 +19,7 @@ class Schema(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
+    field: str = ""  # what its papers are about, for choosing among a model's heads
     entity_types: tuple[str, ...]
     relation_types: tuple[str, ...] = ()
     symmetric: tuple[str, ...] = ()

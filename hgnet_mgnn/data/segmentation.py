@@ -16,18 +16,20 @@ import sentencex
 
 # %% ../../nbs/4_data/04_segmentation.ipynb #dfcee636
 _PARAGRAPH = re.compile(r"\S(?:[^\r\n\f\u2029]++|(?>\r\n|\r|\n)(?![^\S\r\n]*+[\r\n]))*+")
+_BULLET = re.compile("[•⁃⁌⁍■□▪▫▶▸►◆◇○●◦★☆➢➣➤]")
+_GOES_ON = re.compile(r"[,;)]|(?:(?<=\s\d\. )|(?<=\s\d \. ))\d")  # also a decimal with spaces, as in 0. 9
 _ASIDE = r"\([^()]{0,120}\)"
-_DISTRACTING = re.compile(rf"({_ASIDE})|[\x00-\x1f\x85\xa0\u2028\ud800-\udfff\"'`‘’“”«»()\[\]{{}}<>~]")
+_DISTRACTING = re.compile(rf"({_ASIDE})|[\x00-\x1f\x85\xa0\u2028\ud800-\udfff\"'`‘’‚‛“”‟«»()\[\]{{}}<>~]")
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
     """The start and end of each sentence. Together they hold every character that is not white space."""
     spans = []
     for paragraph in _PARAGRAPH.finditer(text):
-        shown = _DISTRACTING.sub(lambda mark: "x" * len(mark[0]) if mark[1] else " ", paragraph[0])
+        shown = _DISTRACTING.sub(lambda mark: "x" * len(mark[0]) if mark[1] else " ", _BULLET.sub("X", paragraph[0]))
         starts = [boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", shown)]
         start = paragraph.start()
-        for cut in [*(cut for cut in starts[1:] if not shown.startswith((",", ";", ")"), cut)), len(shown)]:
+        for cut in [*(cut for cut in starts[1:] if not _GOES_ON.match(shown, cut)), len(shown)]:
             # Marks that were blanked open the next sentence when they touch its first word.
             end = paragraph.start() + cut
             while cut < len(shown) and end > start and text[end - 1] in "\"`'‘“«([{":

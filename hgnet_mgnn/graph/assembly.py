@@ -116,7 +116,7 @@ def assemble(
     abstractions = _abstractions(concepts, hierarchy) if schema.hierarchical else {}
     for concept in concepts:
         concept["abstraction"] = abstractions.get(concept["id"])
-    found = ("sentences", "entities", "relations")
+    found = ("schema", "sentences", "entities", "relations")
     documents = [
         {
             name: value

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['FAILED', 'MISUSED', 'INCOMPLETE', 'INTERRUPTED', 'CACHE_FOLDER', 'app', 'SchemaOption', 'ModelOption',
-           'SchedulerOption', 'DeviceOption', 'ProgressOption', 'build', 'extract', 'export', 'main']
+           'ThresholdOption', 'SchedulerOption', 'DeviceOption', 'ProgressOption', 'build', 'extract', 'export', 'main']
 
 # %% ../../nbs/7_lab/11_cli.ipynb #b6cb7835
+import logging
 import os
 import sys
 import tempfile
@@ -25,7 +26,6 @@ from . import cli_canonicalize, cli_experiments
 
 if TYPE_CHECKING:
     from hgnet_mgnn.data.documents import Documents
-    from hgnet_mgnn.data.schemas import Schema
     from hgnet_mgnn.pipeline.resuming import Extractions
 
 # %% ../../nbs/7_lab/11_cli.ipynb #4ee20030
@@ -35,10 +35,15 @@ CACHE_FOLDER = ".hgnet-cache"
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 
 SchemaOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="scierc, scier, scienceie, biored or a schema file.")
+    str | None,
+    typer.Option(metavar="NAME", help="scierc, scier, scienceie or biored. [default: the one that fits the papers]"),
 ]
 ModelOption = Annotated[
-    str | None, typer.Option(metavar="NAME_OR_DIR", help="A trained extractor, in place of the shipped one.")
+    str | None, typer.Option(metavar="NAME_OR_DIR", help="default, accurate, or the folder of a trained extractor.")
+]
+ThresholdOption = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Keep only what is right with a probability above P. [default: best F1]"),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Extract on the Dask cluster at this address.")
@@ -129,28 +134,37 @@ def _executor(scheduler: str | None) -> Iterator[Executor | None]:
             raise InputError(f"lost the scheduler at {scheduler}; run the command again when it is back") from None
 
 
+@contextmanager
+def _printing_choices() -> Iterator[None]:
+    """The choice of a schema is part of the summary, not a complaint."""
+    logger, handler = logging.getLogger("hgnet_mgnn"), logging.StreamHandler(sys.stdout)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
 def _extract(
     documents: "Documents",
     cache: Path | None,
     schema: str | None,
     model: str | None,
+    threshold: float | None,
     scheduler: str | None,
     device: str | None,
     progress: bool,
-) -> tuple["Extractions", "Schema"]:
-    if schema is not None:
+) -> "Extractions":
+    if schema is not None and model is None:
         from hgnet_mgnn.data.schemas import load_schema
 
         load_schema(schema)  # a mistyped name is refused before torch is imported
-    with _executor(scheduler) as executor:
+    with _executor(scheduler) as executor, _printing_choices():
         from hgnet_mgnn.pipeline.extractor import Extractor
         from hgnet_mgnn.pipeline.resuming import extract_documents
 
-        extractor = Extractor.from_pretrained(model, schema, device)
-        extractions = extract_documents(
-            documents, extractor, cache=cache, executor=executor, model=model, schema=schema, progress=progress
-        )
-    return extractions, extractor.schema
+        extractor = Extractor.from_pretrained(model, schema, device, threshold=threshold)
+        return extract_documents(documents, extractor, cache=cache, executor=executor, model=model, progress=progress)
 
 
 def _report(documents: "Documents", extractions: "Extractions", written: str) -> None:
@@ -176,6 +190,7 @@ def build(
     ] = None,
     schema: SchemaOption = None,
     model: ModelOption = None,
+    threshold: ThresholdOption = None,
     scheduler: SchedulerOption = None,
     device: DeviceOption = None,
     progress: ProgressOption = None,
@@ -191,11 +206,11 @@ def build(
     from hgnet_mgnn.graph.model import check_folder
 
     check_folder(output)
-    extractions, types = _extract(documents, output / CACHE_FOLDER, schema, model, scheduler, device, progress)
+    extractions = _extract(documents, output / CACHE_FOLDER, schema, model, threshold, scheduler, device, progress)
     from hgnet_mgnn.pipeline.canonicalizer import Canonicalizer
     from hgnet_mgnn.pipeline.merging import graph_from_extractions
 
-    graph = graph_from_extractions(extractions, types, Canonicalizer(device=device), progress)
+    graph = graph_from_extractions(extractions, extractions.schema, Canonicalizer(device=device), progress)
     graph.save(output)
     _report(documents, extractions, f"{output / 'graph.json'} and {output / 'graph.html'}: {graph.summary()}")
 
@@ -206,6 +221,7 @@ def extract(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="One line for each document.")],
     schema: SchemaOption = None,
     model: ModelOption = None,
+    threshold: ThresholdOption = None,
     scheduler: SchedulerOption = None,
     device: DeviceOption = None,
     cache: Annotated[
@@ -219,7 +235,7 @@ def extract(
     if cache:
         _check_writable(cache, cache)
     documents = _read(inputs, progress, keep_rows=True, exclude=output)
-    extractions, _ = _extract(documents, cache, schema, model, scheduler, device, progress)
+    extractions = _extract(documents, cache, schema, model, threshold, scheduler, device, progress)
     write_jsonl(output, extractions)
     entities, relations = (
         sum(len(extraction[name]) for extraction in extractions) for name in ("entities", "relations")

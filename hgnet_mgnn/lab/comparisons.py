@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -196,7 +197,7 @@ def plot_differences(differences: pd.DataFrame, confidence: float = 0.95) -> Any
         ]
         panel.set_yticks(places, labels, parse_math=False)
         panel.set_ylim(max(len(rows), 1) - 0.5, -0.5)
-        panel.set_xlabel(f"Difference in {metric}", parse_math=False)
+        panel.set_xlabel(fill(f"Difference in {metric}", 32), parse_math=False)
     for panel in panels[len(metrics) :]:
         panel.remove()
     title = f"Paired differences from {', '.join(dict.fromkeys(differences.baseline))}, with {confidence:.0%} intervals"

@@ -20,7 +20,7 @@ LONG = 4  # words in a long entity
 
 
 def score_breakdown(gold: Sequence[Extraction], predicted: Sequence[Extraction], schema: Schema) -> dict[str, Any]:
-    """Entities by `entity_types` and `entity_lengths`, and Rel+ by `relation_types` and `relation_roles`."""
+    """Entities by `entity_types`, `entity_lengths` and `entity_overlap`, and Rel+ by `relation_types` and `relation_roles`."""
     wanted, found = corpus_items(gold, gold, schema), corpus_items(predicted, gold, schema)
 
     def by(measure: str, group: Callable[[Item], str]) -> dict[str, dict[str, float]]:
@@ -34,12 +34,20 @@ def score_breakdown(gold: Sequence[Extraction], predicted: Sequence[Extraction],
         _, start, end, position = item
         return "long" if len(gold[position]["text"][start:end].split()) >= LONG else "short"
 
+    def overlap(item: Item) -> str:
+        """By whether it overlaps another span of its own side; what is on both sides goes by the gold."""
+        _, start, end, position = item
+        others = (gold if item in wanted["entities"] else predicted)[position]["entities"]
+        meets = any(e["start"] < end and start < e["end"] and (e["start"], e["end"]) != (start, end) for e in others)
+        return "overlapping" if meets else "alone"
+
     def role(item: Item) -> str:
         return "hierarchical" if item[0] in schema.hierarchical else "peer" if item[0] in schema.peer else "other"
 
     return {
         "entity_types": by("entities", lambda item: item[0]),
         "entity_lengths": by("entities", length),
+        "entity_overlap": by("entities", overlap),
         "relation_types": by("rel_plus", lambda item: item[0]),
         "relation_roles": by("rel_plus", role),
     }

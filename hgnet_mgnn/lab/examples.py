@@ -6,17 +6,21 @@
 __all__ = ['merged_depths', 'Examples', 'with_noise']
 
 # %% ../../nbs/7_lab/04a_examples.ipynb #b973d484
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
 
+from ..data.annotations import concept_ids
+from ..data.mentions import group_mentions
 from ..data.records import Entity, Extraction
 from ..data.schemas import Schema
 from ..data.segmentation import CAPITAL, LOWER, MARK
 from ..hgnet.abstraction import depth_targets
-from ..hgnet.model import Batch, Gold
+from ..hgnet.model import Batch, Concepts, Gold
 from ..hgnet.relations import Relations
 from ..pipeline.windows import Ints, Windows
 from ..znerd.entities import Spans
@@ -37,31 +41,54 @@ def merged_depths(documents: Sequence[Extraction], schema: Schema) -> dict[Any, 
     return depth_targets([edge for edge in edges if None not in edge])
 
 
-class Examples:
-    """Annotated documents as windows, each with its gold entities and relations."""
+def _relations(links: Ints, device: torch.device) -> Relations:
+    head, tail, kind = torch.from_numpy(links.T).to(device)
+    return Relations(head, tail, kind, torch.ones_like(kind))
 
-    def __init__(self, documents: Sequence[Extraction], schema: Schema, tokenizer: Any) -> None:
-        self.windows = windows = Windows([document["text"] for document in documents], tokenizer)
+
+def _concepts(document: Extraction, mentions: Ints, schema: Schema) -> tuple[Ints, Ints]:
+    """The group of each of these entities, as extraction would group them, and the gold relations between the groups."""
+    entities = [document["entities"][number] for number in mentions]
+    group = np.unique(np.array(group_mentions(document["text"], entities), np.int64), return_inverse=True)[1]
+    named = defaultdict(set)
+    for entity, number in zip(entities, group.tolist(), strict=True):
+        for concept in concept_ids(entity.get("concept", "")):
+            named[concept].add(number)
+    links = {
+        frozenset(ends): (*ends, schema.relation_types.index(relation["type"]))
+        for relation in document.get("concept_relations", ())
+        for ends in product(named[relation["head"]], named[relation["tail"]])
+    }
+    return group, np.array([*links.values()], np.int64).reshape(-1, 3)
+
+
+class Examples:
+    """The gold entities and relations of each window of some annotated documents."""
+
+    def __init__(self, documents: Sequence[Extraction], schema: Schema, windows: Windows) -> None:
+        self.documents, self.schema, self.windows = documents, schema, windows
         depths = merged_depths(documents, schema)
         starts, ends = (position + windows.origin[windows.document] for position in (windows.start, windows.end))
-        # For each window: its spans, (first word, last word) to (type, depth), and its relations between those spans.
-        spans: list[dict[tuple[int, int], tuple[int, float]]] = [{} for _ in range(len(windows))]
+        # For each window: its spans, (first word, last word) to (type, depth, entity), and its relations between those spans.
+        spans: list[dict[tuple[int, int], tuple[int, float, int]]] = [{} for _ in range(len(windows))]
         links: list[list[tuple[tuple[int, int], tuple[int, int], int]]] = [[] for _ in range(len(windows))]
         for document, origin in zip(documents, windows.origin, strict=False):
             placed = []
-            for entity in document["entities"]:
+            for number, entity in enumerate(document["entities"]):
                 first = int(ends.searchsorted(origin + entity["start"], "right"))
                 last = int(starts.searchsorted(origin + entity["end"])) - 1
                 homes = range(windows.stop.searchsorted(last, "right"), windows.first.searchsorted(first, "right"))
-                placed.append(((first, last), set(homes) if first <= last else set()))
+                whole = first <= last and windows.sentence[first] == windows.sentence[last]
+                placed.append(((first, last), set(homes) if whole else set()))
                 for home in placed[-1][1]:
-                    label = schema.entity_types.index(entity["type"]), depths.get(_name(entity, schema), np.nan)
+                    label = schema.entity_types.index(entity["type"]), depths.get(_name(entity, schema), np.nan), number
                     spans[home].setdefault((first, last), label)
             for relation in document["relations"]:
                 (head, here), (tail, there) = placed[relation["head"]], placed[relation["tail"]]
                 for home in here & there if head != tail else ():
-                    links[home].append((head, tail, schema.relation_types.index(relation["type"])))
-        self.spans = [np.array([(*span, *held[span]) for span in sorted(held)]).reshape(-1, 4) for held in spans]
+                    if windows.sentence[head[0]] == windows.sentence[tail[0]]:
+                        links[home].append((head, tail, schema.relation_types.index(relation["type"])))
+        self.spans = [np.array([(*span, *held[span]) for span in sorted(held)]).reshape(-1, 5) for held in spans]
         self.links = []
         for held, joined in zip(spans, links, strict=True):
             index = {span: number for number, span in enumerate(sorted(held))}
@@ -69,24 +96,29 @@ class Examples:
             self.links.append(np.array([*one_a_pair.values()], np.int64).reshape(-1, 3))
 
     def shuffled(self, tokens: int, random: np.random.Generator) -> list[Ints]:
-        """An epoch's batches. Windows of about one length go together, so little of a batch is padding."""
+        """An epoch's batches: windows of about one length, which need little padding, or passages for concepts."""
         lengths = self.windows.lengths
-        groups = self.windows.group((lengths * random.uniform(0.95, 1.05, len(lengths))).argsort(), tokens)
+        if self.schema.concept_level:
+            groups = self.windows.passages()
+        else:
+            groups = self.windows.group((lengths * random.uniform(0.95, 1.05, len(lengths))).argsort(), tokens)
         return [groups[number] for number in random.permutation(len(groups))]
 
-    def batch(self, chosen: Ints, device: torch.device) -> tuple[Batch, Gold]:
+    def gold(self, chosen: Ints, device: torch.device) -> Gold:
+        """The labels for `windows.batch(chosen)`."""
         windows = self.windows
-        batch, _ = windows.batch(chosen, device)
         words, counts = windows.stop[chosen] - windows.first[chosen], np.array([len(self.spans[i]) for i in chosen])
         spans, links = np.vstack([self.spans[i] for i in chosen]), np.vstack([self.links[i] for i in chosen])
         spans[:, :2] += np.repeat(words.cumsum() - words - windows.first[chosen], counts)[:, None]
         links[:, :2] += np.repeat(counts.cumsum() - counts, [len(self.links[i]) for i in chosen])[:, None]
         first, last, kind = torch.from_numpy(spans[:, :3].T).to(device, torch.long)
-        head, tail, link = torch.from_numpy(links.T).to(device)
         depth = torch.from_numpy(spans[:, 3]).to(device, torch.float32)
-        return batch, Gold(
-            Spans(first, last, kind, torch.ones_like(depth)), Relations(head, tail, link, torch.ones_like(link)), depth
-        )
+        gold = Gold(Spans(first, last, kind, torch.ones_like(depth)), _relations(links, device), depth)
+        if not self.schema.concept_level:
+            return gold
+        document = self.documents[windows.document[windows.first[chosen[0]]]]
+        group, joined = _concepts(document, spans[:, 4].astype(np.int64), self.schema)
+        return gold._replace(concepts=Concepts(torch.from_numpy(group).to(device), _relations(joined, device)))
 
 # %% ../../nbs/7_lab/04a_examples.ipynb #b2fa4188
 def with_noise(batch: Batch, hidden_id: int, titles: float = 0.08, hidden: float = 0.05) -> Batch:

@@ -52,7 +52,7 @@ def precision_speed(extractor: Extractor, gold: Sequence[Extraction], repeats: i
     """The default precision against float32, in time and in F1."""
     texts, sides = [document["text"] for document in gold], (Extractor.from_pretrained(dtype=torch.float32), extractor)
     slow, fast = (best_seconds(partial(side.extract, texts), repeats) for side in sides)
-    exact, rounded = (score_extractions(gold, side.extract(texts), side.schema) for side in sides)
+    exact, rounded = (score_extractions(gold, side.with_schema("scierc").extract(texts), side.schema) for side in sides)
     note = "; ".join(f"{m} F1 {rounded[m]['f1']:.2f} against {exact[m]['f1']:.2f}" for m in ("entities", "rel_plus"))
     return comparison("Extractor.extract, default precision", "the same in float32", slow, fast, note)
 
@@ -71,13 +71,14 @@ def gliner_speed(extractor: Extractor, texts: Sequence[str], repeats: int = 3) -
 
 def training_speed(dataset: Dataset) -> dict[str, Any]:
     """An epoch as it is run, against one in float32 with random batches of as many sentences. The better of two counts."""
-    ours = Trainer(ExtractorConfig(), dataset)
+    ours = Trainer(ExtractorConfig(), [dataset])
     batches = ours.begin(0)
     seconds = best_seconds(lambda: ours.run(0, batches), 2)
-    plain = Trainer(ExtractorConfig(precision="float32"), dataset)
-    lengths = plain.examples.windows.lengths
-    padded = np.array_split(np.random.default_rng(0).permutation(len(lengths)), len(batches))
-    shares = [1 - lengths.sum() / sum(len(b) * lengths[b].max() for b in side) for side in (batches, padded)]
+    plain = Trainer(ExtractorConfig(precision="float32"), [dataset])
+    (source,) = plain.sources.gold
+    lengths = source[0].windows.lengths
+    padded = [(source, b) for b in np.array_split(np.random.default_rng(0).permutation(len(lengths)), len(batches))]
+    shares = [1 - lengths.sum() / sum(len(b) * lengths[b].max() for _, b in side) for side in (batches, padded)]
     note = "padding {:.0%} against {:.0%}".format(*shares)
     baseline = best_seconds(lambda: plain.run(0, padded), 2)
     return comparison(f"A training epoch, {dataset.name}", "float32, padded random batches", baseline, seconds, note)

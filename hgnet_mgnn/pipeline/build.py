@@ -25,6 +25,7 @@ def build_graph(
     *,
     model: str | Path | None = None,
     schema: str | Path | None = None,
+    threshold: float | None = None,
     canonicalizer: Canonicalizer | None = None,
     cache: str | Path | None = None,
     executor: Executor | None = None,
@@ -32,17 +33,17 @@ def build_graph(
 ) -> KnowledgeGraph:
     """The knowledge graph of documents, or of anything else that `read_documents` takes.
 
-    Without an `extractor`, one is loaded from `model` and `schema`. Finished extractions are kept in the `cache` folder
-    and reused. An `executor`, such as Dask's `client.get_executor()`, spreads extraction over its workers, which load
-    the extractor from `model` and `schema`.
+    Without an `extractor`, one is loaded from `model`, `schema` and `threshold`. Finished extractions are kept in the
+    `cache` folder and reused. An `executor`, such as Dask's `client.get_executor()`, spreads extraction over
+    its workers, which load the extractor from `model`.
     """
-    if extractor is not None and executor is None and (model or schema):
-        raise InputError("give either an extractor, or the model and schema to load one from")
+    if extractor is not None and (schema or threshold is not None or model and executor is None):
+        raise InputError("give either an extractor, or the model, schema and threshold to load one with")
     documents = read_documents(documents, progress=progress)
     if not documents:
         raise InputError("no documents to build a graph from")
-    extractor = extractor or Extractor.from_pretrained(model, schema)
+    extractor = extractor or Extractor.from_pretrained(model, schema, threshold=threshold)
     extractions = extract_documents(
-        documents, extractor, cache=cache, executor=executor, model=model, schema=schema, progress=progress
+        documents, extractor, cache=cache, executor=executor, model=model, progress=progress
     )
-    return graph_from_extractions(extractions, extractor.schema, canonicalizer, progress)
+    return graph_from_extractions(extractions, extractions.schema, canonicalizer, progress)

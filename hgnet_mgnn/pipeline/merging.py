@@ -113,13 +113,18 @@ def _name_mentions(
 @without_cycle_collection()
 def graph_from_extractions(
     extractions: Iterable[Record],
-    schema: Schema | str,
+    schema: Schema | str | None = None,
     canonicalizer: "Canonicalizer | None" = None,
     progress: bool = False,
 ) -> KnowledgeGraph:
-    """One graph from what `Extractor.extract` returns or `hgnet extract` writes."""
-    schema = schema if isinstance(schema, Schema) else load_schema(schema)
+    """One graph from what `Extractor.extract` returns or `hgnet extract` writes, by default in the schema that it names."""
     extractions = [_with_sentences(extraction) for extraction in extractions]
+    named = sorted({extraction["schema"] for extraction in extractions if "schema" in extraction})
+    if len(named) > 1:
+        raise InputError(f"a graph has one schema, and the extractions have {' and '.join(named)}; extract with one")
+    if not (schema or named):
+        raise InputError("the extractions do not name their schema; give it")
+    schema = schema if isinstance(schema, Schema) else load_schema(schema or named[0])
     if repeated := [id for id, count in Counter(x["id"] for x in extractions).items() if count > 1]:
         raise InputError(f"two extractions have the id {repeated[0]!r}")
     if unknown := {r["type"] for x in extractions for r in x["relations"]} - set(schema.relation_types):

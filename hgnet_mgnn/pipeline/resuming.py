@@ -24,6 +24,7 @@ from tqdm.auto import tqdm
 from ..data.boilerplate import blank_boilerplate
 from ..data.files import InputError, read_jsonl, write_jsonl
 from ..data.records import Document, Extraction
+from ..data.schemas import Schema
 from .extractor import Extractor
 from .threads import side_by_side, spread, thread_count
 
@@ -89,9 +90,10 @@ class ExtractionCache:
 @dataclass(frozen=True)
 class _Recipe:
     model: str | None
-    schema: str | None
+    schema: str
     device: str
     dtype: str
+    threshold: float | None
     fingerprint: str
 
 
@@ -101,7 +103,9 @@ _LOADING = threading.Lock()  # the threads of a worker share one model
 @lru_cache(maxsize=1)
 def _load(recipe: _Recipe) -> Extractor:
     try:
-        extractor = Extractor.from_pretrained(recipe.model, recipe.schema, recipe.device, getattr(torch, recipe.dtype))
+        extractor = Extractor.from_pretrained(
+            recipe.model, recipe.schema, recipe.device, getattr(torch, recipe.dtype), recipe.threshold
+        )
     except InputError as error:
         raise InputError(f"on a worker: {error}") from None
     if extractor.fingerprint != recipe.fingerprint:
@@ -140,6 +144,7 @@ class Extractions(list[Extraction]):
     """One extraction for each document, in order."""
 
     cached = 0  # how many of them came from the cache
+    schema: Schema
 
 
 def extract_documents(
@@ -149,12 +154,11 @@ def extract_documents(
     cache: str | Path | None = None,
     executor: Executor | None = None,
     model: str | Path | None = None,
-    schema: str | Path | None = None,
     progress: bool = False,
 ) -> Extractions:
     """Extract what the `cache` folder lacks, passing over copyright notices and reference lists.
 
-    With an `executor`, its workers do the work, each loading the extractor from `model` and `schema`.
+    With an `executor`, its workers do the work, each loading the extractor from `model`.
     """
     keys = []
     distinct: Chunk = {}
@@ -162,6 +166,7 @@ def extract_documents(
         shown = blank_boilerplate(document.text)
         keys.append(_digest(shown))
         distinct.setdefault(keys[-1], Document(document.id, shown))
+    extractor = extractor.for_corpus(distinct.values())
     store = ExtractionCache(cache, extractor.fingerprint) if cache else None
     found = store.load(distinct) if store else {}
     cached = sum(key in found for key in keys)
@@ -169,7 +174,14 @@ def extract_documents(
     chunks = list(filter(None, missing))
     if executor:
         dtype = str(extractor.dtype).removeprefix("torch.")
-        recipe = _Recipe(_for_workers(model), _for_workers(schema), extractor.device.type, dtype, extractor.fingerprint)
+        recipe = _Recipe(
+            _for_workers(model),
+            extractor.schema.name,
+            extractor.device.type,
+            dtype,
+            extractor.threshold,
+            extractor.fingerprint,
+        )
         results = spread(executor, partial(_extract_on_worker, recipe), chunks, IN_FLIGHT)
     else:
         results = _here(extractor, chunks)
@@ -181,8 +193,10 @@ def extract_documents(
             found.update(result)
             bar.update(len(result))
     extractions = Extractions(
-        Extraction({"id": document.id, **document.meta, "text": document.text, **found[key]})
+        Extraction(
+            {"id": document.id, **document.meta, "text": document.text, "schema": extractor.schema.name, **found[key]}
+        )
         for document, key in zip(documents, keys, strict=True)
     )
-    extractions.cached = cached
+    extractions.cached, extractions.schema = cached, extractor.schema
     return extractions

@@ -97,11 +97,11 @@ class SpanHead(nn.Module):
         return F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum") / len(window)
 
     def decode(self, logits: Tensor, window: Tensor, threshold: float) -> Spans:
-        """The spans that are an entity with a probability above `threshold`, in reading order."""
+        """The spans that are an entity with a probability above `threshold`, each scored as its likeliest type."""
         entity = logits.mT.softmax(1)[:, 1:]
         first, width = ((entity.sum(1) > threshold) & self.within(window)).nonzero(as_tuple=True)
         chosen = entity[first, :, width]
-        return Spans(first, first + width, chosen.argmax(-1), chosen.sum(-1))
+        return Spans(first, first + width, chosen.argmax(-1), chosen.amax(-1))
 
 # %% ../../nbs/1_znerd/03_entities.ipynb #d2442ee3
 def drop_weak_overlaps(spans: Spans, threshold: float) -> Spans:
